@@ -36,12 +36,13 @@ class AuditForecast(NamedTuple):
 
 
 class Question(NamedTuple):
-    """Whether some images are of one class, or with no `name`, which class one image is."""
+    """Whether some images are of one class, or with no `name`, which class one image or visit is."""
 
     name: str | None
     rows: Rows  # none if the file of a random question has gone
     mostly_right: bool = True
     likeliest: tuple[str, ...] = ()  # the classes to offer for one image
+    is_visit: bool = False  # the rows are all of its frames, in order of time
 
 
 def is_running_low(queue: Sequence[Question]) -> bool:

@@ -190,15 +190,22 @@ def next_questions(
     results = pipeline.results()
     if _is_meeting_new_classes(results.training_set):  # their images would spoil the pages
         return single_questions(pipeline, skipped, unanswered)
-    in_named_visit = np.flatnonzero(results.predictions.in_named_visit)
-    excluded = np.concatenate([skipped, in_named_visit, *(question.rows for question in unanswered)])
+    is_excluded, empty = results.predictions.in_named_visit, pipeline.store.state.empty_index
+    by_visit = _asks_by_visit(results)
+    if by_visit:  # an animal is named for its visit, so only empty frames come on pages
+        is_excluded |= results.predictions.label != empty
+    excluded = np.concatenate(
+        [skipped, np.flatnonzero(is_excluded), *(question.rows for question in unanswered)]
+    )
     last_name = unanswered[-1].name if unanswered else None
     page = verifier_of(pipeline).next_page(min(size, MAX_PAGE), BESIDE_CHOICES, excluded, last_name)
-    return [page] if page else single_questions(pipeline, skipped, unanswered)
+    if page is None or (by_visit and results.classes.index(page.name or "") != empty):
+        return single_questions(pipeline, skipped, unanswered)
+    return [page]
 
 
 def single_questions(pipeline: Pipeline, skipped: Rows, unanswered: Sequence[Question]) -> list[Question]:
-    """Return a few of the images whose labels would help most, each with its likeliest classes."""
+    """Return a few of the images or visits whose labels would help most, with their likeliest classes."""
     results = pipeline.results()
     is_wanted = is_open(results.predictions) & (results.slots >= 0)
     is_wanted[np.concatenate([skipped, *(question.rows for question in unanswered)])] = False
@@ -208,14 +215,23 @@ def single_questions(pipeline: Pipeline, skipped: Rows, unanswered: Sequence[Que
     if not len(rows):  # only images with a no to every class can be left
         rows = np.flatnonzero(is_wanted)[:count]
     logits = results.logits(rows)
-    questions = []
+    questions: dict[int, Question] = {}  # by first row
     for place, row in enumerate(rows.tolist()):
         likeliest: tuple[str, ...] = ()
         if logits is not None:
             columns = np.argsort(-logits[place], kind="stable")[:CHOICES].tolist()
             likeliest = tuple(results.fitted_classes[column] for column in columns)
-        questions.append(Question(None, np.array([row]), likeliest=likeliest))
-    return questions
+        if _asks_by_visit(results):
+            frames = results.sequences.frames(results.sequences.number[row])
+            questions[int(frames[0])] = Question(None, frames, likeliest=likeliest, is_visit=True)
+        else:
+            questions[row] = Question(None, np.array([row]), likeliest=likeliest)
+    return list(questions.values())
+
+
+def _asks_by_visit(results: Results) -> bool:
+    """Return whether one class can stand for a sequence. With several labels, a no is about one frame."""
+    return results.items.kind.has_sequences and results.rule.exclusive
 
 
 def _is_meeting_new_classes(given: TrainingSet) -> bool:

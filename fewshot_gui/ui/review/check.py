@@ -270,6 +270,8 @@ class Check(Page):
     def _is_unanswered(self, question: Question) -> bool:
         if question.name:
             return len(self._open_rows(question)) == len(question.rows)
+        if question.is_visit:
+            return len(self._open_rows(question)) > 0
         return not fully_answered(self.project.snapshot.predictions.at(question.rows)).any()
 
     def _follow_rows(self) -> None:
@@ -281,7 +283,7 @@ class Check(Page):
             self.question = self.question._replace(rows=follow(self.question.rows))
             if self.question.name:
                 self.class_page.show_question(self.question, follow(self.class_page.grid.answers.noes))
-            elif not len(self.question.rows):
+            elif self.question.is_visit or not len(self.question.rows):
                 self._show(self.question)
 
     def _follow_classes(self) -> None:

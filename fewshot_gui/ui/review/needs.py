@@ -11,7 +11,7 @@ from fewshot_gui.engine.calls import Call
 from fewshot_gui.engine.remote import edits, queries
 from fewshot_gui.items import Rows, counted
 from fewshot_gui.items.audit import DEFAULT_TARGET, OPEN, Audit
-from fewshot_gui.items.predictions import fully_answered
+from fewshot_gui.items.predictions import fully_answered, is_open
 from fewshot_gui.items.questions import IMAGE_ROUND, SAMPLE_ROUND, AuditForecast, Question
 from fewshot_gui.ui.dialogs.job import JobDialog
 from fewshot_gui.ui.formatting import duration
@@ -67,6 +67,9 @@ class Need(QObject):
 
     def store(self, question: Question, answers: Mapping[str, bool]) -> Call[Any] | None:
         """Return the edit that stores one image's yeses and noes, by class. There are none after a skip."""
+        if question.is_visit and answers:
+            (name,) = answers
+            return edits.label_sequences(self.project.shown(question.rows), name)
         paths = self.project.paths_at(question.rows)
         yes = {name: paths for name, is_yes in answers.items() if is_yes}
         no = {name: paths for name, is_yes in answers.items() if not is_yes}
@@ -85,16 +88,16 @@ class BetterModel(Need):
     title = "A better model"
     summary = "Name the ones that teach the model most. This also finds kinds that have no class yet."
 
-    _classes_before = _answered_before = _questions = 0
+    _classes_before = _skipped = _questions = 0
 
     def forecast(self) -> None:
-        questions = min(ROUND, self.project.counts.open)
+        questions = self._round_size()
         self.forecasted.emit(_cost(questions) if questions else _NOTHING_LEFT, questions > 0)
 
     def start(self, ask: Ask) -> None:
         self._classes_before = len(self.project.snapshot.classes)
-        self._answered_before = self.project.counts.answered
-        self._questions = min(ROUND, self.project.counts.open)
+        self._skipped = 0
+        self._questions = self._round_size()
         ask([])
 
     def more(self, size: int, skipped: Rows, unanswered: Sequence[Question]) -> Call[list[Question]]:
@@ -103,10 +106,14 @@ class BetterModel(Need):
     def progress(self, answered: int, fixed: int) -> tuple[int, int]:
         return answered, self._questions - answered
 
+    def store(self, question: Question, answers: Mapping[str, bool]) -> Call[Any] | None:
+        if not answers:
+            self._skipped += 1
+        return super().store(question, answers)
+
     def conclude(self, show: Callable[[str], None]) -> None:
         project = self.project
-        new = len(project.snapshot.classes) - self._classes_before
-        skipped = self._questions - (project.counts.answered - self._answered_before)
+        new, skipped = len(project.snapshot.classes) - self._classes_before, self._skipped
         project.has_met_all_kinds = new <= 0 and skipped <= 0
         if new > 0:
             found = counted(new, "new class")
@@ -115,6 +122,12 @@ class BetterModel(Need):
             show(f"You skipped {skipped:,}. If those are of a new kind, type a name for it next time.")
         else:
             show("The model has learned from your answers, and they turned up no new kind.")
+
+    def _round_size(self) -> int:
+        snapshot = self.project.snapshot
+        if not snapshot.kind.has_sequences or snapshot.multi_label:
+            return min(ROUND, self.project.counts.open)
+        return min(ROUND, len(np.unique(snapshot.sequences.number[is_open(snapshot.predictions)])))
 
 
 class StatedAccuracy(Need):

@@ -1,4 +1,4 @@
-"""The question about one image: it is shown large, beside some classes that one key or click chooses from."""
+"""The question about one image or visit: it is shown large, beside classes that a key or click chooses."""
 
 from functools import partial
 
@@ -13,12 +13,14 @@ from fewshot_gui.ui.dialogs.class_picker import ClassPicker
 from fewshot_gui.ui.large_image import PathView
 from fewshot_gui.ui.panels.grid import starts_a_name
 from fewshot_gui.ui.review.class_card import ClassCard
+from fewshot_gui.ui.review.visit_frames import VisitFrames
 from fewshot_gui.ui.state.project import ProjectState
 from fewshot_gui.ui.widgets import STRETCH, button, fill, in_column, in_row
 
 _KEYS_BY_PLACE = "1234567890-="  # the keyboard's top row
 _COLUMNS = 3
 _ENTER = Qt.Key.Key_Return, Qt.Key.Key_Enter
+_STEPS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 _DELETE = Qt.Key.Key_Delete, Qt.Key.Key_Backspace
 
 
@@ -50,6 +52,7 @@ class OneImage(QWidget):
         self._project = project
         self.title = ""
         self._asks_about: str | None = None
+        self._is_visit = False
         self._ticked: set[str] = set()
         self._names: list[str] = []
         self._keys: dict[str, str] = {}  # those that count by place, to the name of a class
@@ -58,6 +61,8 @@ class OneImage(QWidget):
         for slot in (self._front, self._back):
             self._images.addWidget(slot)
             slot.shown.connect(partial(self._on_loaded, slot))
+        self.frames = VisitFrames(project)
+        self.frames.chosen.connect(self._show_frame)
         self.cards = [ClassCard(project) for _ in range(CHOICES)]
         grid = QGridLayout()
         grid.setSpacing(8)
@@ -71,7 +76,8 @@ class OneImage(QWidget):
         self._next = button("No to the others, and next (Enter)", self._answer_all, "primary")
         buttons = in_row(self.other, self._delete, self._yes, self._no, STRETCH, self._next)
         choices = in_column((grid, 100), buttons, STRETCH, spacing=10)
-        fill(QHBoxLayout(self), (self._images, 2), (choices, 3), margins=(16, 6, 16, 6), spacing=16)
+        pictures = in_column((self._images, 1), self.frames, spacing=8)
+        fill(QHBoxLayout(self), (pictures, 2), (choices, 3), margins=(16, 6, 16, 6), spacing=16)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     @property
@@ -88,6 +94,9 @@ class OneImage(QWidget):
             self._front, self._back = self._back, self._front
         self._front.load(path)
         self._images.setCurrentWidget(self._front)
+        self._is_visit = question.is_visit
+        frames = question.rows if question.is_visit else question.rows[:0]
+        self.frames.show_frames(frames, self._row_of(question) or 0)
         self._asks_about = question.likeliest[0] if is_random and question.likeliest else None
         self._names = [self._asks_about] if self._asks_about else self._offered(question)
         by_place = not is_random and any(class_.name not in snapshot.keys for class_ in snapshot.classes)
@@ -120,7 +129,9 @@ class OneImage(QWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         snapshot, key = self._project.snapshot, key_of(event) or event.text()
-        if event.isAutoRepeat() or not _is_plain(event):
+        if self._is_visit and event.key() in _STEPS:
+            self.frames.step(_STEPS[event.key()])
+        elif event.isAutoRepeat() or not _is_plain(event):
             event.ignore()
         elif self._asks_about:
             if key in ("y", "n"):
@@ -136,8 +147,18 @@ class OneImage(QWidget):
         elif event.key() in _DELETE and self._delete.isVisible():
             self._delete_box()
 
+    def _row_of(self, question: Question) -> int | None:
+        """Return the row to show large, or None if its file has gone."""
+        if not len(question.rows):
+            return None
+        return self._project.sequences.cover(question.rows) if question.is_visit else int(question.rows[0])
+
     def _path_of(self, question: Question) -> str | None:
-        return self._project.snapshot.listing.paths[int(question.rows[0])] if len(question.rows) else None
+        row = self._row_of(question)
+        return None if row is None else self._project.snapshot.listing.paths[row]
+
+    def _show_frame(self, row: int) -> None:
+        self._front.load(self._project.snapshot.listing.paths[row])
 
     def _offered(self, question: Question) -> list[str]:
         """Return the likeliest classes, then those with keys, then the largest."""
@@ -157,6 +178,8 @@ class OneImage(QWidget):
             self.title = f"Does this show {self._asks_about}?"
         elif self._project.snapshot.multi_label:
             self.title = f"Which classes does this show? Chosen: {', '.join(sorted(self._ticked)) or 'none'}"
+        elif self._is_visit:
+            self.title = "What does this visit show, in any frame? Left and Right go through the frames."
         elif self._names:
             self.title = "Which class is this? Press its key, click it, or type its name."
         else:
