@@ -1,6 +1,7 @@
 """The `fewshot` command. Each verb is a module with `SUMMARY`, `run` and perhaps `add_arguments`."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -28,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or not (words[0] in _VERBS or words[0].startswith("-")):
         words.insert(0, "open")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may not take every letter of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser(words[0] if words[0] in _VERBS else None)
     arguments = parser.parse_args(words)
     if not arguments.run:

@@ -18,6 +18,7 @@ from fewshot_gui.exchange.privacy import COPY_UNCHECKED
 from fewshot_gui.exchange.unattended import UnattendedSort, check_target
 from fewshot_gui.filesystem import require_closed
 from fewshot_gui.images import LeftOut, scan
+from fewshot_gui.images.decoding import shared_ranges
 from fewshot_gui.images.scanning import require_folder
 from fewshot_gui.items import Status
 from fewshot_gui.items.classes import clean_name
@@ -62,7 +63,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=number_or_folder,
         nargs="+",
         metavar="VALUE",
-        help="LOW HIGH, the values that become black and white in every image; or folder, to measure them",
+        help="LOW HIGH, the values that become black and white in every image; or folder, or each",
     )
     parser.add_argument(
         "--camera-traps", action="store_true", help="FOLDER is from fixed cameras, one to a subfolder"
@@ -82,12 +83,20 @@ def run(arguments: Namespace) -> None:
         ):
             print_left_out("Skipped", pipeline.images.items.left_out)
             raise FewshotError(f"{arguments.folder} holds no images.")
+        if arguments.support.is_dir():  # its images set the ranges, since a batch may be all dim
+            shared = shared_ranges(arguments.support, scan(arguments.support), least_files=2)
+            with pipeline.edit("Share the examples' ranges") as edit:
+                edit.settings.framing = edit.state.framing.with_shared(shared)
         if arguments.channels or arguments.intensity:
             if arguments.support.is_file():
                 raise FewshotError(
                     f"{arguments.support} has its own channels and intensity range. Leave out those options."
                 )
-            intensity = arguments.intensity[0] if arguments.intensity == ["folder"] else arguments.intensity
+            intensity = (
+                arguments.intensity[0]
+                if arguments.intensity in (["folder"], ["each"])
+                else arguments.intensity
+            )
             project.frame(channels=arguments.channels, intensity=intensity)
         if arguments.support.is_file() and not arguments.model:
             _read_if_never_sorted(arguments.support)
@@ -120,7 +129,7 @@ def run(arguments: Namespace) -> None:
 
 
 def number_or_folder(text: str) -> float | str:
-    return text if text == "folder" else float(text)
+    return text if text in ("folder", "each") else float(text)
 
 
 def check_destination(out: Path, format: str | None, *, overwrite: bool) -> None:

@@ -20,7 +20,8 @@ from fewshot_gui.images.display import Raster
 from fewshot_gui.images.fields import PACKED
 from fewshot_gui.images.files import MAX_PIXELS, TOO_MANY_PIXELS, UnreadableImage, read_file
 from fewshot_gui.images.metadata import Metadata, read_metadata
-from fewshot_gui.items.display import AUTOMATIC, Display
+from fewshot_gui.items import Scan
+from fewshot_gui.items.display import AUTOMATIC, Display, SharedRanges
 
 THUMBNAIL_SIDE = 256
 
@@ -50,6 +51,9 @@ _UPRIGHT: dict[object, Image.Transpose] = {
     8: Image.Transpose.ROTATE_90,
 }
 SIDEWAYS = (5, 6, 7, 8)
+_DEEP_SUFFIXES = (".tif", ".tiff", ".png", ".pgm", ".btf", ".lsm", ".stk", ".jp2")
+_LEAST_SHARING = 8  # files. Fewer may well be from several instruments.
+_SHARING_FILES, _SHARING_BYTES = 24, 2**27  # the most that a new project reads to find shared ranges
 _MEASURED_FILES = 64
 _MEASURED_OUTLIERS = 0.0005  # fewer than for one image: small bright spots may be what sets classes apart
 
@@ -132,6 +136,30 @@ def measure_intensity(folder: Path, paths: Sequence[str], channels: object = Non
         raise FewshotError(f"The intensity range of {folder} cannot be measured: {problem}.")
     low, high = min(low for low, _ in extents), max(high for _, high in extents)
     return low, high if high > low else low + 1
+
+
+def shared_ranges(folder: Path, files: Scan, least_files: int = _LEAST_SHARING) -> SharedRanges | None:
+    """Return each channel's range in a sample of the files, if all are deep measurements of one layout."""
+    if len(files.paths) < least_files:
+        return None
+    count = np.clip(_SHARING_BYTES // (files.sizes.max() + 1), 2, _SHARING_FILES)
+    layouts, extents = set(), []
+    # At random, since a fixed step could meet only one column of a plate.
+    for row in np.random.default_rng(0).choice(len(files.paths), min(count, len(files.paths)), replace=False):
+        path = folder / files.paths[row]
+        if path.suffix.lower() not in _DEEP_SUFFIXES or is_plain(path):
+            return None
+        with suppress(UnreadableImage):
+            raster = read_raster(path)
+            layouts.add((raster.values.dtype.name, len(raster.values)))
+            if raster.values.itemsize == 1 or raster.rgb or len(layouts) > 1:
+                return None
+            extents.append([raster.extent([plane]) for plane in raster.values])
+    if not extents:
+        return None
+    lows, highs = np.min(extents, axis=0)[:, 0], np.max(extents, axis=0)[:, 1]
+    highs = np.where(highs > lows, highs, lows + 1)
+    return SharedRanges(layouts.pop()[0], tuple(zip(lows.tolist(), highs.tolist(), strict=True)))
 
 
 def thumbnail(image: Image.Image) -> bytes:

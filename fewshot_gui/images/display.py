@@ -1,6 +1,7 @@
 """Turning an image's stored values into 8-bit pixels: which channels are shown, and over what range."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.images.files import UnreadableImage
-from fewshot_gui.items.display import Display
+from fewshot_gui.items.display import Display, SharedRanges
 
 _SAMPLED = 2**18  # values of a channel, enough for its percentiles
 _NO_DATA_BEYOND = 1e38  # the largest float marks no-data, whether or not the file says so
@@ -33,13 +34,7 @@ class Raster:
 
     def shown(self, channels: tuple[int, ...] | None) -> list[NDArray[Any]]:
         """Return the chosen channels, each [H, W]. A grey image has only the one to show."""
-        count = len(self.values)
-        if channels is None or count == 1:
-            without_alpha = self.values[:-1] if self.alpha else self.values
-            return list(self.values[:3] if self.rgb else without_alpha)
-        if max(channels) > count:
-            raise UnreadableImage(f"has {count} channels, so not channel {max(channels)}; choose others")
-        return [self.values[number - 1] for number in channels]
+        return [self.values[index] for index in self._indices(channels)]
 
     def extent(self, planes: list[NDArray[Any]], outliers: float = _OUTLIERS) -> tuple[float, float]:
         """Return the lowest and highest value, leaving out no-data and a few that lie far from the rest."""
@@ -59,6 +54,9 @@ class Raster:
             ranges = [display.intensity or (0.0, 255.0)] * len(planes)
         elif self.rgb and not display.channels:  # one range keeps the colours in balance
             ranges = [self._guess_range(planes)] * 3
+        elif display.shared and self._has_layout(display.shared):
+            shared = display.shared.ranges
+            ranges = [self._widened(shared[index], index) for index in self._indices(display.channels)]
         else:
             ranges = [self._guess_range([plane]) for plane in planes]
         levels = [self._levels(plane, *ends) for plane, ends in zip(planes, ranges, strict=True)]
@@ -70,6 +68,22 @@ class Raster:
             opacity = Image.fromarray(self._levels(self.values[-1], 0, full_scale(self.values.dtype)))
             return Image.merge(self.alpha, [*colours, opacity]).convert("RGBA")
         return Image.merge("RGB", colours) if len(levels) > 1 else colours[0]
+
+    def _indices(self, channels: tuple[int, ...] | None) -> Sequence[int]:
+        count = len(self.values)
+        if channels is None or count == 1:
+            return range(3 if self.rgb else count - 1 if self.alpha else count)
+        if max(channels) > count:
+            raise UnreadableImage(f"has {count} channels, so not channel {max(channels)}; choose others")
+        return [number - 1 for number in channels]
+
+    def _has_layout(self, shared: SharedRanges) -> bool:
+        return (self.values.dtype.name, len(self.values)) == (shared.dtype, len(shared.ranges))
+
+    def _widened(self, shared: tuple[float, float], channel: int) -> tuple[float, float]:
+        """Return a folder's range, widened where this image exceeds it, so that nothing is cut off."""
+        low, high = self.extent([self.values[channel]])
+        return min(low, shared[0]), max(high, shared[1])
 
     def _guess_range(self, planes: list[NDArray[Any]]) -> tuple[float, float]:
         """Return the range in which the values appear to have been recorded.

@@ -18,6 +18,10 @@ _NOT_MEASURED = frozenset({"na", "n/a", "nan", "null", "none", "nd", "-", "?", "
 _NUMBER = re.compile(r"[-+]?(?!0\d)(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")  # 007 is a name
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_NEGATIVE = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")  # as accounts write them
+_PLAIN = {code + 0xFEE0: code for code in b"+,-.0123456789"} | {
+    ord("\N{MINUS SIGN}"): ord("-")
+}  # from full width
 _SPACED = re.compile(r"(?<=\d)['\u2019 \u00a0\u202f](?=\d{3}(\D|$))")  # thousands
 _POINTED = re.compile(r"[-+]?\d{1,3}(\.\d{3})+,\d+|[-+]?\d{1,3}(\.\d{3}){2,}")  # likewise
 _DIGITS = re.compile(r"\d+")
@@ -79,14 +83,13 @@ def parse_numbers(texts: Sequence[str]) -> NDArray[np.float64] | None:
 
     A comma is a decimal mark, unless every comma of the column could separate thousands.
     """
-    texts = [_SPACED.sub("", text) for text in texts]
+    texts = [_SPACED.sub("", _NEGATIVE.sub(r"-\1\2", text.translate(_PLAIN))) for text in texts]
     if any(map(_POINTED.fullmatch, texts)):
         texts = [text.replace(".", "") for text in texts]
     elif all(_THOUSANDS.fullmatch(text) for text in texts if "," in text):
         texts = [text.replace(",", "") for text in texts]
-    plain = (text.replace("\N{MINUS SIGN}", "-") for text in texts)
     numbers = np.array(
-        [float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else np.nan for text in plain]
+        [float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else np.nan for text in texts]
     )
     others = np.flatnonzero(~np.isfinite(numbers))
     numbers[others], found = np.nan, len(texts) - len(others)

@@ -4,11 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fewshot_gui.errors import FewshotError
+
+
+class SharedRanges(NamedTuple):
+    """The values that a folder's deep images span, so that a dim one among them looks dim."""
+
+    dtype: str  # the name of their type of number
+    ranges: tuple[tuple[float, float], ...]  # the lowest and highest value of each channel
 
 
 @dataclass(frozen=True)
@@ -17,9 +24,10 @@ class Display:
 
     channels: tuple[int, ...] | None = None  # from 1: grey; magenta and green; or red, green and blue
     intensity: tuple[float, float] | None = None  # the stored values that become black and white
+    shared: SharedRanges | None = None  # measured, and used where there is no `intensity`
 
     @classmethod
-    def of(cls, channels: object = None, intensity: object = None) -> Self:
+    def of(cls, channels: object = None, intensity: object = None, shared: Any = None) -> Self:
         """Check what a user or a file gave."""
         chosen = _numbers([channels] if isinstance(channels, Integral) else channels, Integral)
         if channels is not None and not (1 <= len(chosen) <= 3 and min(chosen) >= 1):
@@ -29,7 +37,11 @@ class Display:
             raise FewshotError(
                 f"{intensity!r} is not an intensity range. Give the value for black, then a higher for white."
             )
-        return cls(tuple(map(int, chosen)) or None, (float(ends[0]), float(ends[1])) if ends else None)
+        if shared:
+            shared = SharedRanges(str(shared[0]), tuple((float(low), float(high)) for low, high in shared[1]))
+        return cls(
+            tuple(map(int, chosen)) or None, (float(ends[0]), float(ends[1])) if ends else None, shared
+        )
 
 
 AUTOMATIC = Display()

@@ -5,7 +5,7 @@ An image is embedded as V views. The first is the whole region, and the tiles fo
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from PIL import Image
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.items import WHOLE, Box
-from fewshot_gui.items.display import AUTOMATIC, Display
+from fewshot_gui.items.display import AUTOMATIC, Display, SharedRanges
 from fewshot_gui.parallel import usable_cores
 
 MAX_TILES = 256
@@ -43,6 +43,7 @@ class Framing:
         tiles: int | Sequence[int] | None = None,
         channels: object = None,
         intensity: object = None,
+        shared: object = None,
     ) -> Self:
         """Check what a user or a file gave. `tiles` is the number along each side, or (columns, rows)."""
         box = WHOLE if region is None else Box.of(region)
@@ -55,16 +56,21 @@ class Framing:
             raise FewshotError(
                 f"{grid[0]} by {grid[1]} tiles are too many: the most is {MAX_TILES} an image."
             )
-        return cls(box, int(grid[0]), int(grid[1]), Display.of(channels, intensity))
+        return cls(box, int(grid[0]), int(grid[1]), Display.of(channels, intensity, shared))
 
     def arguments(self) -> dict[str, Any]:
-        """Return the arguments of `of`, and of `Project.frame`, that give this framing."""
+        """Return the arguments of `Project.frame` that give this framing."""
         place = {"region": list(self.region), "tiles": [self.columns, self.rows]}
-        return place if self.display == AUTOMATIC else place | asdict(self.display)
+        shown = {"channels": self.display.channels, "intensity": self.display.intensity}
+        return place if self.display == AUTOMATIC else place | shown
 
     def setting(self) -> list[Any] | None:
         """Return the arguments of `of` as a project file holds them, or None for the default."""
-        return None if self == Framing() else list(self.arguments().values())
+        shared = [self.display.shared] if self.display.shared else []
+        return None if self == Framing() else [*self.arguments().values(), *shared]
+
+    def with_shared(self, shared: SharedRanges | None) -> Self:
+        return replace(self, display=replace(self.display, shared=shared))
 
     @property
     def tiled(self) -> bool:

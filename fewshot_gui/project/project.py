@@ -10,6 +10,7 @@ from typing import Self
 from fewshot_gui.arguments import check_arguments
 from fewshot_gui.backbones import DEFAULT_MODEL, Framing, load_model
 from fewshot_gui.errors import FewshotError
+from fewshot_gui.images.decoding import shared_ranges
 from fewshot_gui.images.scanning import quick_scan
 from fewshot_gui.index.location import describe, find_folder, project_file_for
 from fewshot_gui.index.watcher import scan_if_there
@@ -92,6 +93,7 @@ class Project(
             settings.objects = new_setting()
         elif multi_label:
             settings.framing = for_several_labels(Framing(), len(files.paths))
+        settings.framing = settings.framing.with_shared(shared_ranges(root, files))
         if camera_traps:
             settings.camera_traps = True
         if source not in SWITCHABLE:

@@ -197,6 +197,7 @@ def _read_json(file: Path) -> list[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
+            line = getattr(error, "lineno", line)
             raise FewshotError(f"{file}, line {line}: not valid JSON ({error}). Export it again.") from error
         records.append((line, value))
     return records

@@ -89,6 +89,8 @@ def _take_settings(edit: Edit, lender: Pipeline, image_count: int) -> None:
         ours.framing = Framing(display=theirs.framing.display)
     elif theirs.multi_label or theirs.framing != Framing():
         ours.framing = theirs.framing
+    else:
+        ours.framing = ours.framing.with_shared(None)
 
     if theirs.camera_traps and not ours.objects and not ours.camera_traps:
         ours.camera_traps = True

@@ -49,18 +49,22 @@ class ModelMethods(ProjectBase):
         region: Sequence[float] | None = None,
         tiles: int | Sequence[int] | None = None,
         channels: int | Sequence[int] | None = None,
-        intensity: Sequence[float] | Literal["folder"] | None = None,
+        intensity: Sequence[float] | Literal["folder", "each"] | None = None,
     ) -> None:
         """Set what the model sees, then call `embed`. An argument that is left out returns to its default.
 
         `region` is a box, as for `label`. `tiles` is their number along each side, or (columns, rows).
         `channels` is up to three, counted from 1. `intensity` is the stored values that become black and
-        white in every image, or "folder" to measure them.
+        white in every image, or "folder" to measure them. With "each", deep images no longer share the
+        ranges that were measured when the project began.
         """
-        if isinstance(intensity, str):
+        shared = self.pipeline.store.state.framing.display.shared
+        if isinstance(intensity, str) and intensity == "each":
+            intensity = shared = None
+        elif isinstance(intensity, str):
             self.pipeline.images.read_clips()
             intensity = measure_intensity(self.folder, self._items.files.scan.paths, channels)
-        framing = Framing.of(region, tiles, channels, intensity)
+        framing = Framing.of(region, tiles, channels, intensity, shared)
         with self._edit("Change what the model sees") as edit:
             if not self.pipeline.kind.can_be_framed and framing != Framing(display=framing.display):
                 raise FewshotError(
