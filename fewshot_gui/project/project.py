@@ -29,7 +29,6 @@ from fewshot_gui.project.edits.metadata import MetadataMethods
 from fewshot_gui.project.edits.model import ModelMethods
 from fewshot_gui.project.edits.objects import ObjectMethods
 from fewshot_gui.project.edits.outlines import OutlineMethods
-from fewshot_gui.project.edits.review import ReviewMethods
 from fewshot_gui.project.pipeline import Pipeline
 from fewshot_gui.project.queries.methods import QueryMethods
 from fewshot_gui.sources.table import SWITCHABLE, source_named
@@ -48,7 +47,6 @@ class Project(
     ObjectMethods,
     OutlineMethods,
     QueryMethods,
-    ReviewMethods,
 ):
     """A folder of images, its classes and its labels, saved in one file as they change.
 
