@@ -122,8 +122,3 @@ def doubtful_number(texts: Collection[str]) -> str | None:
     """Return one of a column's numbers, such as 1,250, if none shows what its comma means."""
     marked = [text for text in texts if "," in text or "." in text]
     return marked[0] if marked and all(map(_DECIMAL_OR_THOUSANDS.fullmatch, marked)) else None
-
-
-def size_columns(*, objects: bool) -> tuple[str, str, str]:
-    """Return the names of a row's true width, height and size."""
-    return ("object width", "object height", "object size") if objects else (WIDTH, HEIGHT, SIZE)
