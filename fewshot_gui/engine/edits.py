@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Concatenate
 
 from fewshot_gui import exchange
-from fewshot_gui.engine import study_form
 from fewshot_gui.engine.calls import Arguments, Call, CallKind, Reply
+from fewshot_gui.exchange import study_form
 from fewshot_gui.exchange.colleagues import merge_project as merge_project_file
 from fewshot_gui.exchange.importing import import_source
 from fewshot_gui.exchange.reading.annotations import AmbiguousSource

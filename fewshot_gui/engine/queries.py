@@ -5,10 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, TypeVar
 
-from fewshot_gui.engine import study_form
 from fewshot_gui.engine.calls import Arguments, Call, CallKind, Cancelled, Reply
 from fewshot_gui.engine.edits import edit
-from fewshot_gui.exchange import offers, unattended
+from fewshot_gui.exchange import offers, study_form, unattended
 from fewshot_gui.exchange.formats.folders import class_folders_in
 from fewshot_gui.exchange.metadata import tables_beside
 from fewshot_gui.exchange.reading.annotations import AmbiguousSource

@@ -190,7 +190,7 @@ def test_results_have_trap_nights_and_each_stations_activity(newcomer, page):
     ]
     newcomer.turn_to(activity := newcomer.panels.view(ActivityPage))
     assert sum(activity.plot.lines["fox"]) > 2
-    activity.station.activated.emit(1)
+    newcomer.pick(activity.station, "north")
     assert sum(activity.plot.lines["fox"]) == 2
 
 

@@ -199,7 +199,8 @@ class User:
     def pick(self, choice, text):
         """From a drop-down."""
         assert choice.findText(text) >= 0
-        choice.activated.emit(choice.findText(text))
+        choice.setCurrentIndex(choice.findText(text))
+        choice.activated.emit(choice.currentIndex())
         self.settle()
 
     def drop(self, data, widget, point=None):

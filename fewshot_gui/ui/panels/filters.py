@@ -29,7 +29,6 @@ class FilterBox(DropDown):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setMinimumWidth(70)
         self.currentIndexChanged.connect(self._tint)
-        self.activated.connect(self.setCurrentIndex)
         self.activated.connect(lambda: chosen(self.value))
 
     def _tint(self, index: int) -> None:
