@@ -12,11 +12,10 @@ from fewshot_gui.images import THUMBNAIL_SIDE, Display, UnreadableImage, decode,
 from fewshot_gui.images.signature import Signature
 from fewshot_gui.index.runner import Runner, Task
 from fewshot_gui.items import AUDIT, NO_SLOT, FileTable, Image
-from fewshot_gui.progress import Progress, Report
 from fewshot_gui.storage.state import State
 from fewshot_gui.storage.store import Store, optional_write
 
-_BATCH = 1000  # images that are looked at in one go
+_BATCH = 250  # images that are looked at in one go
 
 
 class _File(NamedTuple):
@@ -109,14 +108,10 @@ class Signatures:
                 self._store.put_signatures(signatures)
                 self._signed.update(signatures)
 
-    def _sign_all(self, files: list[_File], report: Report) -> dict[bytes, Signature]:
-        signatures = {}
-        for done, file in enumerate(files):
-            report(Progress("Signing", done, len(files)))
-            signature = self._sign(file)
-            if signature:
-                signatures[file.content] = signature
-        return signatures
+    def _sign_all(self, files: list[_File], _report: object) -> dict[bytes, Signature]:
+        """Return signatures by digest. It never reports, so a pause cannot keep a project from closing."""
+        signatures = {file.content: self._sign(file) for file in files}
+        return {content: signature for content, signature in signatures.items() if signature}
 
     def _sign(self, file: _File) -> Signature | None:
         """Return a file's signature, or None if it cannot be read or has changed."""

@@ -134,6 +134,12 @@ def test_naming_replaced_files_contradicts_nobody(project, photos):
     assert set(with_status(project, "confirmed").values()) == {"down"}
 
 
+def test_a_pause_does_not_hold_up_the_signatures(project, tmp_path):
+    project.pipeline.runner.pause(True)
+    project.label("4.png", "up")
+    assert signature_count(tmp_path / "p.fewshot") == 5
+
+
 def test_a_no_does_not_bind_another_picture(project, photos):
     project.reject("5.png", "up")
     write_picture(photos / "5.png", 10)
