@@ -20,6 +20,7 @@ from fewshot_gui.images.display import Raster
 from fewshot_gui.images.fields import PACKED
 from fewshot_gui.images.files import MAX_PIXELS, TOO_MANY_PIXELS, UnreadableImage, read_file
 from fewshot_gui.images.metadata import Metadata, read_metadata
+from fewshot_gui.images.previews import JPEG_END, read_preview
 from fewshot_gui.items import Scan
 from fewshot_gui.items.display import AUTOMATIC, Display, SharedRanges
 
@@ -39,7 +40,6 @@ _NEARLY_WHITE = 224
 _PLAIN_FORMATS = ["JPEG", "PNG", "BMP", "WEBP"]
 _PLAIN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_JPEG_END = b"\xff\xd9"
 _RENDERED = b"Fewshot: channels and intensity range applied"  # a JPEG comment
 _UPRIGHT: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -181,8 +181,8 @@ def is_plain(path: Path, display: Display = AUTOMATIC) -> bool:
             simple = file.mode in ("1", "L", "P", "RGB") and not file.has_transparency_data
             if not simple or _is_deep_png(file) or read_metadata(file).orientation in _UPRIGHT:
                 return False
-            stream.seek(-len(_JPEG_END), io.SEEK_END)
-            if file.format == "JPEG" and stream.read() != _JPEG_END:
+            stream.seek(-len(JPEG_END), io.SEEK_END)
+            if file.format == "JPEG" and stream.read() != JPEG_END:
                 file.load()  # a trailer does no harm, but a missing end stops a loader
             return True
     except Exception:  # `decode` will say why
@@ -233,8 +233,12 @@ def _load(data: bytes, at_least: int | None) -> tuple[Image.Image | Raster, tupl
         raster = Raster(values, rgb=len(values) > 2, alpha="RGBA" if len(values) in (2, 4) else None)
         return raster, size, read_metadata(file)
     is_jpeg = file.format in ("JPEG", "MPO")
+    preview = read_preview(data, at_least) if at_least and file.format == "MPO" else None
+    if preview:
+        return _eight_bit_or_raster(preview), size, read_metadata(file)
     if at_least and is_jpeg:
         file.draft(None, (at_least, at_least))  # decodes at 1/2, 1/4 or 1/8 of the size
+        file.decodermaxblock = len(data)  # the decoder's fast loop needs much data ahead of it
     try:
         file.load()
     except OSError:
@@ -277,15 +281,15 @@ def _with_end_marker(data: bytes) -> bytes | None:
 
     Then its pixels do not depend on what follows the data, and do not end in the grey that fills a gap.
     """
-    if data.endswith(_JPEG_END):
+    if data.endswith(JPEG_END):
         return None
     data = data[: len(data.rstrip(b"\0")) + 2].rstrip(b"\xff")  # a card pads with either
-    ended, padded = (_open(data + filler + _JPEG_END) for filler in (b"", b"\x5a" * 256))
+    ended, padded = (_open(data + filler + JPEG_END) for filler in (b"", b"\x5a" * 256))
     if ended.info.get("progressive") and _finished_coefficients(data) < 64 * len(ended.getbands()):
         return None
     with suppress(OSError):
         filled = np.all(np.equal(ended.getpixel((-1, -1)) or 0, 128))
-        return data + _JPEG_END if not filled and ended.tobytes() == padded.tobytes() else None
+        return data + JPEG_END if not filled and ended.tobytes() == padded.tobytes() else None
     return None
 
 
