@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,13 @@ from fewshot_gui.engine.saved_snapshot import (
 from fewshot_gui.index.location import project_file_for
 from fewshot_gui.index.runner import Runner
 from fewshot_gui.index.watcher import scan_if_there
-from fewshot_gui.items import Scan
 from fewshot_gui.items.predictions import Answers
 from fewshot_gui.items.snapshot import Snapshot
 from fewshot_gui.items.summaries import InspectionSummary, moved_classes
 from fewshot_gui.locations import resolved
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.snapshot import embedding_status, take_snapshot
+from fewshot_gui.project.project import open_pipeline
+from fewshot_gui.project.snapshot import embedding_status, stored_answers, take_snapshot, with_new_answers
 
 _IDLE_SECONDS = 10
 _SHORTEST_INTERVAL = 0.25  # seconds between updates that only bring more embeddings
@@ -70,45 +71,37 @@ class Publisher:
             self._visible = visible
             pipeline.images.indexer.prioritise(visible.rows)
 
-    def send_saved(self, target: Path) -> None:
-        """Show a project, or a folder's, as it last was, if that has been kept."""
-        file = project_file_for(resolved(target)) if target.is_dir() else resolved(target)
-        saved = load_snapshot(file)
-        if saved:
-            self.listing, self.sent = self.listing + 1, saved
-            self._send(Update(self._project, self.listing, changed_fields(None, saved), None, 0))
-
-    def last_scan(self, folder: Path) -> Scan:
-        """Return the scan behind the snapshot that the window shows, or else scan the folder."""
-        scan = load_scan(self.sent) if self.sent and self.sent.folder == folder else None
-        if self.sent and scan:
-            self._saved_scan = scan_version(self.sent)
-        return scan or scan_if_there(folder)
-
-    def adopt(self, pipeline: Pipeline) -> None:
-        """Take the rows that the window shows for those of a newly opened project, if they are the same."""
+    def reopen(self, target: Path) -> Pipeline | None:
+        """Show a project, or a folder's, as it last was, and open it. Return None if that was not kept."""
+        shown = self.sent or load_snapshot(
+            project_file_for(resolved(target)) if target.is_dir() else resolved(target)
+        )
+        if shown is None:
+            return None
+        with ThreadPoolExecutor(1) as sender:  # sending lasts until the window has started
+            if self.sent is None:
+                self.listing, self.sent = self.listing + 1, shown
+                sender.submit(
+                    self._send, Update(self._project, self.listing, changed_fields(None, shown), None, 0)
+                )
+            pipeline = open_pipeline(
+                shown.file, lambda folder: load_scan(shown, folder) or scan_if_there(folder)
+            )
         images = pipeline.images
-        if self.sent and self.sent.listing.lists_the_same(images.items):
-            self.sent = dataclasses.replace(self.sent, listing=images.items)
-            self._shown_answers = images.answers.answers(pipeline.store.state)
+        if images.files.scan.remembered:
+            self._saved_scan = scan_version(shown)
+        if shown.listing.lists_the_same(images.items):
+            self.sent = dataclasses.replace(shown, listing=images.items)
+            self._shown_answers = stored_answers(pipeline)
+        return pipeline
 
     def send_answers(self, pipeline: Pipeline) -> None:
         """Send what edits have changed, while the model is loading. The other rows keep their scores."""
-        old, images, store = self.sent, pipeline.images, pipeline.store
-        if not (old and self._shown_answers and self._fits(pipeline, self.listing)):
-            return
-        answers = images.answers.answers(store.state)
-        rows = answers.differing_rows(self._shown_answers)
-        self._shown_answers = answers
-        self.sent = new = dataclasses.replace(
-            old,
-            predictions=old.predictions.patched(rows, pipeline.results().predictions_of(rows)),
-            classes=images.classes,
-            tags=images.tags,
-            undo=store.next_title(back=True),
-            redo=store.next_title(back=False),
-        )
-        self._send(Update(self._project, self.listing, changed_fields(old, new), None, 0))
+        old, shown = self.sent, self._shown_answers
+        if old and shown and self._fits(pipeline, self.listing):
+            self._shown_answers = stored_answers(pipeline)
+            self.sent = with_new_answers(pipeline, old, self._shown_answers.differing_rows(shown))
+            self._send(Update(self._project, self.listing, changed_fields(old, self.sent), None, 0))
 
     def send_visible(self, pipeline: Pipeline) -> None:
         """Send the predictions of the rows on screen, ahead of the rest."""
@@ -149,11 +142,9 @@ class Publisher:
         sent = self.sent
         if not (sent and self.is_current(pipeline, listing)):
             return False
-        names = [class_.name for class_ in pipeline.images.classes]
-        return (
-            names == [class_.name for class_ in sent.classes]
-            and sent.multi_label == pipeline.store.state.multi_label
-        )
+        results = pipeline.results()
+        names = [class_.name for class_ in sent.classes]
+        return results.classes == names and isinstance(sent.predictions, results.rule)
 
 
 def changed_fields(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:

@@ -50,8 +50,10 @@ def save_scan(snapshot: Snapshot) -> None:
     _save(_cache_file(snapshot.file).with_name("scan"), scan_version(snapshot), (paths, scan))
 
 
-def load_scan(snapshot: Snapshot) -> Scan | None:
-    """Return the scan behind a saved snapshot, if that was kept too."""
+def load_scan(snapshot: Snapshot, folder: Path) -> Scan | None:
+    """Return the scan behind a saved snapshot, if that was kept too and is of this folder."""
+    if folder != snapshot.folder:
+        return None
     saved: tuple[str, Scan] | None
     saved = _load(_cache_file(snapshot.file).with_name("scan"), scan_version(snapshot))
     return dataclasses.replace(saved[1], paths=saved[0].split("\0")) if saved else None

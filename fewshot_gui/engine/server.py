@@ -37,7 +37,6 @@ from fewshot_gui.progress import Progress, Report
 from fewshot_gui.project import Project, open_folder
 from fewshot_gui.project.edits.automatic_adapting import AutomaticAdaptation
 from fewshot_gui.project.pipeline import Pipeline
-from fewshot_gui.project.project import open_pipeline
 from fewshot_gui.project.snapshot import take_snapshot
 
 # Niceness gives the window the processor first when every core is busy, but every other program too.
@@ -271,18 +270,15 @@ class _Server:
             from fewshot_gui.images.demo import place_demo
 
             place_demo(target)
-        if not request.shown:
-            publisher.send_saved(target)
-        if publisher.sent:
-            self._pipeline = open_pipeline(publisher.sent.file, publisher.last_scan)
-            publisher.adopt(self._pipeline)
-            self.load_torch()  # only now, or it would delay the first edit
-        else:
-            self.load_torch()
-            self._pipeline = open_folder(target).pipeline if target.is_dir() else open_pipeline(target)
+        self._pipeline = publisher.reopen(target)
+        self._is_loading = self._pipeline is not None
+        if self._is_loading:
+            importlib.import_module("fewshot_gui.engine.edits")  # torch's import would slow this one
+        self.load_torch()
+        if self._pipeline is None:
+            self._pipeline = (open_folder(target) if target.is_dir() else Project.open(target)).pipeline
             with self._pipeline.runner.in_use():
                 self._pipeline.poll()
-        self._is_loading = publisher.sent is not None
         self._adaptation = AutomaticAdaptation(self._pipeline)
 
     def _poll(self, pipeline: Pipeline) -> bool:
@@ -301,7 +297,8 @@ class _Server:
         while self._results:
             self._send(self._results.popleft())
         # Rescoring a large folder for every few images embedded would leave no time to embed them.
-        is_awaited = self._pipeline and self._pipeline.images.source.is_reading_screen
+        images = self._pipeline and self._pipeline.images
+        is_awaited = images and (images.source.is_reading_screen or images.files.scan.remembered)
         pause = 0 if is_awaited else 4 * (time.monotonic() - started)
         self._next_poll = time.monotonic() + min(5.0, max(_POLL_SECONDS, pause))
 

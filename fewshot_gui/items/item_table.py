@@ -253,19 +253,13 @@ class ItemTable(DigestTable):
 
     def lists_the_same(self, other: "ItemTable") -> bool:
         """Return whether the window, which holds a pickled copy, could not tell two tables apart."""
-        one, two = self.files, other.files
-        if (self.kind, one.folder, one.version, one.left_out) != (
-            other.kind,
-            two.folder,
-            two.version,
-            two.left_out,
-        ):
+        own, theirs = self.files, other.files
+        if (self.kind, own.folder, own.left_out) != (other.kind, theirs.folder, theirs.left_out):
             return False
-        if self.parts is not None and other.parts is not None:
-            columns = zip(self.parts[:2], other.parts[:2], strict=True)
-            if not all(np.array_equal(*pair) for pair in (*columns, (self.sizes, other.sizes))):
-                return False
-        return one.paths.same_as(two.paths)
+        has_same_parts = self.parts is None or (
+            np.array_equal(self.file_rows, other.file_rows) and np.array_equal(self.boxes, other.boxes)
+        )
+        return has_same_parts and own.version == theirs.version and own.paths.same_as(theirs.paths)
 
     def rows_in(self, new: "ItemTable") -> Rows:
         """Return the row that each of these items has in a later table, or -1."""

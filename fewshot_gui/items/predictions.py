@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Box, Floats, Mark, Mask, Rows, Status, is_by_person, is_guess
+from fewshot_gui.items.arrays import sorted_unique
 
 NO_CLASS = -1
 ALL = slice(None)
@@ -68,10 +69,11 @@ class Answers(NamedTuple):
 
     def differing_rows(self, other: "Answers") -> Rows:
         """Return the rows whose answers are not the same in both."""
-        keys = [
+        own, theirs = (
             (rows << 24) + (classes.astype(np.int64) << 8) + marks for rows, classes, marks in (self, other)
-        ]
-        return np.unique(np.setxor1d(*keys) >> 24)
+        )
+        differing: Rows = np.setxor1d(sorted_unique(own), sorted_unique(theirs), assume_unique=True) >> 24
+        return np.unique(differing)
 
     def joined(self, other: "Answers") -> "Answers":
         both = Answers(

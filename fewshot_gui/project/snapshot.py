@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from fewshot_gui.index.watcher import CHECKING
+from fewshot_gui.items import Rows
+from fewshot_gui.items.predictions import Answers
 from fewshot_gui.items.snapshot import EmbeddingStatus, Snapshot
 from fewshot_gui.items.summaries import InspectionSummary
 from fewshot_gui.methods import method_card
@@ -99,3 +101,19 @@ def _inspection_summary(results: Results) -> InspectionSummary | None:
     defects, missed = int(np.count_nonzero(~np.isnan(novelty))), int(np.count_nonzero(novelty <= 1))
     good = len(inspection.examples.good)
     return InspectionSummary(results.normal_class, results.false_alarms, good, defects, missed)
+
+
+def stored_answers(pipeline: Pipeline) -> Answers:
+    return pipeline.images.answers.answers(pipeline.store.state)
+
+
+def with_new_answers(pipeline: Pipeline, old: Snapshot, rows: Rows) -> Snapshot:
+    """Return a snapshot after the answers of some rows have changed. The other rows keep their scores."""
+    return replace(
+        old,
+        predictions=old.predictions.patched(rows, pipeline.results().predictions_of(rows)),
+        classes=pipeline.images.classes,
+        tags=pipeline.images.tags,
+        undo=pipeline.store.next_title(back=True),
+        redo=pipeline.store.next_title(back=False),
+    )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewshot_gui.items import Floats, Rows
-from fewshot_gui.items.arrays import in_chunks, largest, unit
+from fewshot_gui.items.arrays import in_chunks, largest, sorted_unique, unit
 from fewshot_gui.parallel import one_thread
 
 Pairs = NDArray[np.int64]  # [n, 2]
@@ -149,16 +149,18 @@ def around_centres(
     The group with the most neighbours takes them in, then the next that is still free, and so on.
     An image without a time takes in none that has one, since it could join any two moments.
     """
-    pairs = np.concatenate([pairs, pairs[:, ::-1]])
-    own, other = captured[pairs].T
-    linked = groups[pairs[np.isnan(other) | (np.abs(own - other) <= SAME_MOMENT)]]
-    linked = np.unique(linked[linked[:, 0] != linked[:, 1]], axis=0)
-    centres, starts, sizes = np.unique(linked[:, 0], return_index=True, return_counts=True)
+    links = []  # each as one number, since sorting millions of rows would take minutes
+    for own, other in (pairs.T, pairs.T[::-1]):
+        may_take = np.isnan(captured[other]) | (np.abs(captured[own] - captured[other]) <= SAME_MOMENT)
+        may_take &= groups[own] != groups[other]
+        links.append(sorted_unique(groups[own[may_take]] * np.int64(len(groups)) + groups[other[may_take]]))
+    takers, neighbours = np.divmod(sorted_unique(np.concatenate(links)), len(groups))
+    centres, starts, sizes = np.unique(takers, return_index=True, return_counts=True)
     merged, free = np.arange(len(groups), dtype=np.int32), np.ones(len(groups), bool)
     for place in np.argsort(-sizes, kind="stable").tolist():
         centre = centres[place]
         if free[centre]:
-            members = np.append(linked[starts[place] :][: sizes[place], 1], centre)
+            members = np.append(neighbours[starts[place] :][: sizes[place]], centre)
             merged[members[free[members]]], free[members] = centre, False
     return merged[groups]
 

@@ -190,6 +190,6 @@ def test_a_file_that_changed_while_the_project_was_closed_takes_no_label_until_i
 
 def test_a_renamed_subfolder_outdates_the_kept_scan(closed):
     before, _ = closed
-    assert load_scan(before).paths == list(before.listing.paths)
+    assert load_scan(before, before.folder).paths == list(before.listing.paths)
     before.listing.files.paths = Paths(f"other/{path}" for path in before.listing.paths)
-    assert load_scan(before) is None
+    assert load_scan(before, before.folder) is None
