@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Literal
 
 from fewshot_gui.exchange.history import History
-from fewshot_gui.exchange.reading.annotations import Annotation, LabelSet
+from fewshot_gui.exchange.reading.annotations import TAGGED, Annotation, LabelSet
 from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.items import AUDIT, IMPORT, REJECTED, Answer, Item
 from fewshot_gui.items.imported import OnConflict
@@ -53,10 +53,15 @@ class ConflictRule:
             return given_at > (mine.time or 0)
         return (is_export or mine.origin == IMPORT) and self._source.saved + _CLOCK_SLACK >= (mine.time or 0)
 
-    def is_outdated(self, item: Item, said: Annotation) -> bool:
+    def admits(self, item: Item, said: Annotation) -> bool:
+        """Return whether an answer or a tag is still to be merged. One that is outdated is a conflict."""
+        return self.policy == "replace" or not self._is_outdated(item, said) or self.may_restore()
+
+    def _is_outdated(self, item: Item, said: Annotation) -> bool:
         """Return whether an annotation repeats an answer that the item once had, and no longer has."""
         state, class_id = self._store.state, self.history.ids.get(said.label)
-        present = list(state.answers.get(item.id, {}).values())
+        known = state.tags if said.status == TAGGED else state.classes
+        present = (state.tagged if said.status == TAGGED else state.answers).get(item.id, {}).values()
 
         def repeats(answer: Answer) -> bool:
             is_same = (answer.class_id, answer.yes) == (class_id, said.status != REJECTED)
@@ -64,8 +69,8 @@ class ConflictRule:
             return is_same and is_as_wide and answer.origin != AUDIT and said.count in (None, answer.count)
 
         if any(map(repeats, present)):
-            return state.classes[class_id or 0].name != said.label  # the class has been renamed since
-        if class_id not in state.classes and not present:  # a deleted class may be imported again
+            return known[class_id or 0].name != said.label  # the class has been renamed since
+        if class_id not in known and not present:  # a deleted class may be imported again
             return False
         earlier = filter(repeats, self.history.withdrawn_answers(item.id))
         return any((said.time or 0) <= (answer.time or 0) for answer in earlier)

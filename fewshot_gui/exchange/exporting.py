@@ -60,6 +60,7 @@ def export(
         format = "coco-draft"
     format = format_for(target, format)
     spec = FORMATS[format]
+    assert spec.write
     if spec.include is None and (include or min_confidence is not None):
         raise FewshotError(f"The {format} format holds no images, so there are none to choose.")
     include = include or ("predicted" if min_confidence is not None else spec.include or "confirmed")
@@ -68,7 +69,11 @@ def export(
     own = _own_options(format, format_options)
     options = Options(include, min_confidence, links, val_fraction, keep_subfolders, own, level)
     _check_options(format, options)
-    _check_project(format, options, project)
+    reason = spec.why_unsuited(project.pipeline.kind, multi_label=project.multi_label)
+    if reason:
+        raise FewshotError(f"The {format} format {reason}.")
+    if level == "group" and not project.parents:
+        raise FewshotError("No class is in a group, so there is no group level. Group some classes first.")
     try:
         with spec.stage(Path(os.path.realpath(target)), project.folder, overwrite) as staged:
             _update_images(project, spec, options, report, embed=embed)
@@ -193,21 +198,6 @@ def _own_options(format: str, given: dict[str, object]) -> dict[str, object]:
             takers = [other for other, spec in FORMATS.items() if OPTIONS[name] in spec.options]
             raise FewshotError(f"The {format} format has no option {name}. It is for {', '.join(takers)}.")
     return {name: own[name].checked(value) for name, value in given.items() if value is not None}
-
-
-def _check_project(format: str, options: Options, project: Project) -> None:
-    """Refuse a format or an option that does not suit the project."""
-    spec = FORMATS[format]
-    if options.level == "group" and not project.parents:
-        raise FewshotError("No class is in a group, so there is no group level. Group some classes first.")
-    if spec.one_label_only and project.multi_label:
-        raise FewshotError(
-            f"The {format} format has one label an image, and this project several. Use huggingface or csv."
-        )
-    if spec.whole_images_only and project.pipeline.kind.has_boxes:
-        raise FewshotError(
-            f"The {format} format labels whole images, and this project objects. Use csv or coco."
-        )
 
 
 def _check_options(format: str, options: Options) -> None:

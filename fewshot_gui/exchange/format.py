@@ -10,6 +10,7 @@ from fewshot_gui.exchange.reading.source import Source
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.exchange.staging import Stage, Staged, stage_additions, stage_file, stage_folder
 from fewshot_gui.exchange.text import write_table
+from fewshot_gui.items import ItemKind
 from fewshot_gui.items.snapshot import Snapshot
 
 PURPOSES = TABLES, FILES, TRAINING, PROGRAMS = (
@@ -27,23 +28,13 @@ def as_table(rows: Callable[[Selection], Iterable[Sequence[object]]]) -> Writer:
     return lambda selection, staged: write_table(staged.path, rows(selection))
 
 
-def not_written(selection: Selection, staged: Staged) -> None:
-    """Stand in for the `write` of a format that is only read."""
-    raise NotImplementedError
-
-
-def not_read(source: Source) -> LabelSet:
-    """Stand in for the `read` of a format that is only written."""
-    raise NotImplementedError
-
-
 @dataclass(frozen=True)
 class Format:
     """A format that is written, read or both, and the options that its export takes."""
 
     title: str
     summary: str
-    write: Writer = not_written
+    write: Writer | None = None
     suffix: str = ""  # none for a folder
     include: str | None = "accepted"  # the default; None if the format holds no images
     min_confidence: float | None = None  # the default, if that includes predictions
@@ -63,7 +54,7 @@ class Format:
     options: tuple[Option, ...] = ()  # its own
     is_useful: Callable[[Snapshot], bool] = lambda _: True  # a further condition for `suits`
     detect: Callable[[Source], bool] = lambda _: False  # whether a file or folder has its signature
-    read: Callable[[Source], LabelSet] = not_read
+    read: Callable[[Source], LabelSet] | None = None
     is_fallback: bool = False  # it has no signature, so it is tried after those that do
 
     def __post_init__(self) -> None:
@@ -74,13 +65,19 @@ class Format:
         """Return whether a file of this format may have another suffix than its usual one."""
         return suffix in self.other_suffixes or (suffix, self.suffix) == (".tsv", ".csv")
 
+    def why_unsuited(self, kind: ItemKind, *, multi_label: bool) -> str | None:
+        """Return why a project cannot be written in this format, or None."""
+        if self.one_label_only and multi_label:
+            return "has one label an image, and this project several. Use huggingface or csv"
+        if self.whole_images_only and kind.has_boxes:
+            return "labels whole images, and this project objects. Use csv or coco"
+        return None
+
     def suits(self, snapshot: Snapshot) -> bool:
         """Return whether the window offers this format for a project."""
-        if self.one_label_only and snapshot.multi_label:
-            return False
-        if self.whole_images_only and snapshot.kind.has_boxes:
-            return False
-        return self.is_useful(snapshot)
+        return self.is_useful(snapshot) and not self.why_unsuited(
+            snapshot.kind, multi_label=snapshot.multi_label
+        )
 
     @property
     def purpose(self) -> str:

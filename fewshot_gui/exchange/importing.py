@@ -160,6 +160,7 @@ def _find_format(source: Source) -> tuple[str, Source]:
 
 
 def _read_as(reader: Format, source: Source) -> LabelSet:
+    assert reader.read
     try:
         return reader.read(source)
     except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError) as error:

@@ -74,7 +74,7 @@ class LabelImport:
         said = [annotation for annotation in annotations if annotation.status in ANSWERS]
         if any(annotation.visit for annotation in said):
             said = self._with_visits(twins[0], said)
-        tags = [annotation.label for annotation in annotations if annotation.status == TAGGED]
+        tags = [annotation for annotation in annotations if annotation.status == TAGGED]
         try:
             answers = _reconciled(said, multi_label=edit.multi_label)
         except NoMatch as reason:
@@ -84,10 +84,11 @@ class LabelImport:
         if answers or tags:
             for twin in twins:  # they are one item, which is noted at each path
                 item = edit.item(*twin)
-            current = [said for said in answers if not rule.is_outdated(item, said) or rule.may_restore()]
-            merge_answers(edit, item, [self._incoming(said) for said in current], self._takes_theirs)
-            for name in tags:
-                edit.tag(item, edit.ensure_tag(name))
+            current = [self._incoming(answer) for answer in answers if rule.admits(item, answer)]
+            merge_answers(edit, item, current, self._takes_theirs)
+            for tag in tags:
+                if rule.admits(item, tag):
+                    edit.tag(item, edit.ensure_tag(tag.label))
         return True
 
     def _takes_theirs(self, conflict: Conflict) -> bool:
@@ -125,20 +126,17 @@ class LabelImport:
 
     def _store_best_detections(self) -> None:
         """Tell a camera-trap project where a detector saw something in each frame. That labels nothing."""
+        items, name = self._pipeline.images.items, printable(self._matched.source.path.name)
         best: dict[int, Detection | None] = {}
         for twins, annotations in self._matched.pictures:
             if any(annotation.status in (PREDICTED, SEARCHED) for annotation in annotations):
-                detections = [
+                found = [
                     Detection(box, min(max(0.0, score), 1.0)) for box, score in detections_among(annotations)
                 ]
                 for twin in twins:
-                    best[require_row(self._pipeline.images.items, twin.path)] = (
-                        detections[-1] if detections else None
-                    )
+                    best[require_row(items, twin.path)] = found[-1] if found else None
         if best:
-            add_detections(
-                self._edit, printable(self._matched.source.path.name), self._pipeline.images.items, best
-            )
+            add_detections(self._edit, name, items, best)
             self._matched.notes["frame", "with a box"] = sum(map(bool, best.values()))
 
 

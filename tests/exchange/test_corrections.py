@@ -45,6 +45,14 @@ def test_an_older_export_loses_no_correction(project, labels_of, tmp_path, forma
     assert labels_of(project) == {"a.png": "red fox", "b.png": "hare", "c.png": "red fox"}
 
 
+def test_an_older_export_brings_back_no_tag(project, tmp_path):
+    project.tag(["a.png", "b.png"], "blurred")
+    older = export(project, tmp_path / "out.csv").path
+    project.untag("a.png", "blurred")
+    import_labels(project, older)
+    assert list(project.tags["blurred"]) == ["b.png"]
+
+
 def test_a_file_moved_in_an_exported_folder_is_a_correction(project, labels_of, tmp_path):
     out = export(project, tmp_path / "out", "folders").path
     (out / "hare").mkdir()

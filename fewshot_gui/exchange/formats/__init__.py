@@ -1,6 +1,6 @@
 """The formats. A new one is a module here that defines `FORMAT`, and a line in the table."""
 
-from fewshot_gui.exchange.format import Format, not_read, not_written
+from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import (
     camera_traps,
     camtrap_dp,
@@ -23,7 +23,6 @@ from fewshot_gui.exchange.formats import (
     record_table,
     shares,
     sorting,
-    speciesnet,
     voc,
     xmp,
     yolo,
@@ -58,11 +57,11 @@ _TABLE: dict[str, Format] = {
     "detections": detections.FORMAT,
     "camtrap-dp": camtrap_dp.FORMAT,
     "megadetector": megadetector.FORMAT,
-    "speciesnet": speciesnet.FORMAT,
+    "speciesnet": megadetector.SPECIESNET,
     "xmp": xmp.FORMAT,
     "html": html_report.FORMAT,
     "onnx": onnx_model.FORMAT,
 }
-FORMATS = {name: spec for name, spec in _TABLE.items() if spec.write is not not_written}
-READERS = {name: spec for name, spec in _TABLE.items() if spec.read is not not_read}
+FORMATS = {name: spec for name, spec in _TABLE.items() if spec.write}
+READERS = {name: spec for name, spec in _TABLE.items() if spec.read}
 OPTIONS = {option.name: option for spec in FORMATS.values() for option in spec.options}

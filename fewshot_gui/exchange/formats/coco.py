@@ -11,6 +11,7 @@ from typing import Any
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.boxed import boxed_images, has_objects, is_fully_boxed, with_outlines
 from fewshot_gui.exchange.format import Format
+from fewshot_gui.exchange.formats import megadetector
 from fewshot_gui.exchange.reading.annotations import (
     DONE,
     OPEN,
@@ -131,10 +132,8 @@ def detect(source: Source) -> bool:
     if source.is_folder:
         return bool(_datasets_in(source))
     match source.json:
-        case {"images": list(), "detection_categories": _} | {"images": [{"file": _}, *_]}:
-            return False  # MegaDetector's
         case {"images": _} | [{"image_id": _, "bbox": _}, *_]:
-            return True
+            return not megadetector.detect(source)
     return False
 
 

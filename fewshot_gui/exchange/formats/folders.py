@@ -12,7 +12,6 @@ from fewshot_gui.exchange.reading.annotations import (
     PREVIEW_ROWS,
     AmbiguousSource,
     Annotation,
-    ImageReference,
     LabelSet,
     status_of,
 )
@@ -79,7 +78,7 @@ def read(source: Source) -> LabelSet:
         if renamed:  # renaming a class's folder checks none of its files
             exported[label] = exported[min(renamed)]
         status = status_of(exported.get(label) if key in manifest.labels else manifest.unlisted)
-        image = ImageReference(manifest.images.get(key, path), (), root / path, manifest.converted.get(key))
+        image = source.copy_of(root / path, path, key)
         annotations.append(Annotation(image, label, status))
         if label in exported:
             visits = manifest.visits.get(key, {}).items()

@@ -99,8 +99,7 @@ def read(source: Source) -> LabelSet:
         annotations = []
         for annotation in part.annotations:
             name = annotation.image.path.strip()
-            path, original = source.manifest.images.get(name, name), source.manifest.converted.get(name)
-            image = replace(annotation.image, path=path, file=file.parent / name, original=original)
+            image = replace(source.copy_of(file.parent / name, name, name), size=annotation.image.size)
             annotations.append(replace(annotation, image=image))
         parts.append(replace(part, annotations=annotations))
     return LabelSet.joined(parts)

@@ -1,4 +1,4 @@
-"""MegaDetector's batch output with classifications, which Timelapse imports as recognitions."""
+"""MegaDetector's batch output with classifications, which Timelapse imports, and SpeciesNet's use of it."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -22,7 +22,7 @@ from fewshot_gui.items.paths import frame_path, is_clip_name, printable, split_f
 
 _CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
 _CATEGORY_OF = {"human": "2", "vehicle": "3"}
-USUAL_THRESHOLD = 0.2  # of version 5, for a file that states none
+_USUAL_THRESHOLD = 0.2  # of version 5, for a file that states none
 _VERSION_4_THRESHOLD = 0.8
 _SAME_FRAME = 0.1  # seconds
 _UNSCORED = 0.5  # the confidence of a guess that has none
@@ -121,7 +121,7 @@ def read(source: Source) -> LabelSet:
             where = f"image {number}"
             if not image.get("failure") and image.get("detections") is not None:
                 for path, detections in _by_frame(image).items():
-                    annotations += detections_in(path, detections, threshold, categories)
+                    annotations += _detections_in(path, detections, threshold, categories)
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise FewshotError(
             f"{source.path}, {where}: not as MegaDetector writes it, with a file, and a category, conf and "
@@ -145,7 +145,7 @@ def _by_frame(image: Any) -> dict[str, Any]:
     }
 
 
-def detections_in(
+def _detections_in(
     path: str, detections: Any, threshold: float, categories: Mapping[str, str] = _CATEGORIES
 ) -> Iterator[Annotation]:
     """Yield one image's boxes, which are in shares. A category that is not listed is no detection."""
@@ -163,7 +163,26 @@ def _threshold(info: Any) -> float:
     if metadata.get("typical_detection_threshold"):
         return numbers([metadata["typical_detection_threshold"]])[0]
     version = f"{metadata.get('megadetector_version')} {info.get('detector')}"
-    return _VERSION_4_THRESHOLD if re.search(r"v[234](?!\d)", version, re.IGNORECASE) else USUAL_THRESHOLD
+    return _VERSION_4_THRESHOLD if re.search(r"v[234](?!\d)", version, re.IGNORECASE) else _USUAL_THRESHOLD
+
+
+def _is_speciesnet(source: Source) -> bool:
+    match source.json:
+        case {"predictions": [{"filepath": _}, *_]}:
+            return True
+    return False
+
+
+def _read_speciesnet(source: Source) -> LabelSet:
+    """Return the boxes, which are MegaDetector's. Their species is a guess."""
+    annotations: list[Annotation] = []
+    for result in source.json["predictions"]:
+        path = str(result["filepath"])
+        if result.get("detections") is None:  # the detector failed, or only the classifier ran
+            annotations.append(Annotation(ImageReference(path), status=PREDICTED))
+        else:
+            annotations += _detections_in(path, result["detections"], _USUAL_THRESHOLD)
+    return LabelSet(annotations, notes=[f"detections below {_USUAL_THRESHOLD:g} are passed over"])
 
 
 FORMAT = Format(
@@ -177,4 +196,7 @@ FORMAT = Format(
     is_useful=survey.has_sequences,
     detect=detect,
     read=read,
+)
+SPECIESNET = Format(
+    "SpeciesNet", "A detector's boxes, to be classified", detect=_is_speciesnet, read=_read_speciesnet
 )

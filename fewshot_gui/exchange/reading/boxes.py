@@ -133,7 +133,7 @@ class Copies:
 
     def image_of(self, file: Path, stated: ImageReference) -> ImageReference:
         """Return the image that a file of boxes is named after. The name inside one is often out of date."""
-        root, manifest = self._source.folder, self._source.manifest
+        root = self._source.folder
         key = _pairing_key(file.relative_to(root))
         stated_name = Path(stated.path.replace("\\", "/"))
         paths = self._by_key.get(key, [])
@@ -144,9 +144,7 @@ class Copies:
             ours = {folder for path in self._source.matcher.named(key[-1]) for folder in path.split("/")}
             folders = [folder for folder in key[:-1] if folder in ours or not is_split_name(folder)]
             return replace(stated, path="/".join([*folders, key[-1]]) + suffix)
-        name = paths[0].name
-        path = manifest.images.get(name, paths[0].as_posix())
-        return replace(stated, path=path, file=root / paths[0], original=manifest.converted.get(name))
+        return replace(self._source.copy_of(root / paths[0], paths[0].as_posix()), size=stated.size)
 
 
 def _pairing_key(path: Path) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import MANIFEST, Manifest
+from fewshot_gui.exchange.reading.annotations import ImageReference
 from fewshot_gui.exchange.reading.matching import Matcher
 from fewshot_gui.images import scan
 from fewshot_gui.items.imported import Layout
@@ -73,6 +74,12 @@ class Source:
     def manifest(self) -> Manifest:
         """What an export of ours says about `folder`. It is empty for another tool's."""
         return Manifest.read(self.folder)
+
+    def copy_of(self, file: Path, path: str, name: str | None = None) -> ImageReference:
+        """Return the image that one of its files is a copy of. An export of ours lists each by a `name`."""
+        name = name or file.name
+        original = self.manifest.converted.get(name)
+        return ImageReference(self.manifest.images.get(name, path), file=file, original=original)
 
     @property
     def is_export(self) -> bool:
