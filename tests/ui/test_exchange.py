@@ -2,8 +2,9 @@ import itertools
 import shutil
 
 import pytest
-from PySide6.QtWidgets import QTreeWidget
+from PySide6.QtWidgets import QCheckBox, QTreeWidget
 
+from fewshot_gui.engine.remote import edits
 from tests.ui.user import files
 
 
@@ -112,3 +113,21 @@ def test_a_dropped_data_set_gives_its_classes_and_not_its_splits_or_stations(use
     user.dialog.choice.setCurrentIndex(1)
     user.click_on(user.dialog.ok)
     assert user.classes == ["fox", "hare", "boar", "deer"]
+
+
+def test_with_a_private_class_unchecked_images_are_copied_only_when_asked(labeller, kinds):
+    labeller.project.send(edits.set_private(next(iter(kinds))))
+    labeller.settle()
+    labeller.menu("Export…")
+    dialog = labeller.dialog
+    dialog.format.setCurrentText("Sort into folders")
+    labeller.settle()
+    assert dialog.outcome.text().startswith("10 images. ")
+    (box,) = (box for box in dialog.findChildren(QCheckBox) if "unchecked" in box.text())
+    box.click()
+    labeller.settle()
+    assert int(dialog.outcome.text().split()[0]) > 10
+    dialog.reject()
+    labeller.menu("Sort Unattended…")
+    assert labeller.dialog.ok.text() == "Copy Unchecked Images"
+    labeller.dialog.reject()
