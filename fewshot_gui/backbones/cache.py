@@ -10,7 +10,7 @@ from fewshot_gui.backbones.model import Model
 from fewshot_gui.backbones.runtime import Precision, choose_precision
 from fewshot_gui.backbones.storage import VERSION, disk_errors, evict, folder_bytes, write_whole
 from fewshot_gui.backbones.thumbnails import ThumbnailCache
-from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Display, Scan, decode, digest, read_file, thumbnail
+from fewshot_gui.images import AUTOMATIC, THUMBNAIL_SIDE, Display, Scan, decode, digest, read_file
 from fewshot_gui.images.crops import CropReader
 from fewshot_gui.items.box import Crop
 from fewshot_gui.items.objects import object_digest
@@ -43,19 +43,20 @@ class Cache:
 
     def thumbnail(self, source: Path | bytes | Crop, display: Display = AUTOMATIC) -> bytes:
         """Return a JPEG: the stored one, or else made and stored. Raises `UnreadableImage`."""
+        file = source.source if isinstance(source, Crop) else source
+        known = self.files.get(stamp(file)) if isinstance(file, Path) else None
+        if known:
+            content = object_digest(known[0], source.box) if isinstance(source, Crop) else known[0]
+            stored = self.thumbnails.get(content, display)
+            if stored:
+                return stored
         if isinstance(source, Crop):
-            return self._crop_thumbnail(source, display)
-        known = self.files.get(stamp(source)) if isinstance(source, Path) else None
-        stored = self.thumbnails.get(known[0], display) if known else None
-        if stored:
-            return stored
+            content, image = self.crops.read(source, THUMBNAIL_SIDE, display)
+            return self.thumbnails.add(content, image, display)
         data = read_file(source) if isinstance(source, Path) else source
         content = digest(data)
-        jpeg = self.thumbnails.get(content, display)
-        if not jpeg:
-            jpeg = thumbnail(decode(data, THUMBNAIL_SIDE, display).image)
-            self.thumbnails.put(content, jpeg, display)
-        return jpeg
+        stored = self.thumbnails.get(content, display)
+        return stored or self.thumbnails.add(content, decode(data, THUMBNAIL_SIDE, display).image, display)
 
     def size(self) -> int:
         """Return the bytes in use, to within a few percent."""
@@ -82,16 +83,6 @@ class Cache:
     def clear(self) -> None:
         """Delete all but what open projects are using. Takes seconds when there are many thumbnails."""
         self._shrink(0)
-
-    def _crop_thumbnail(self, crop: Crop, display: Display) -> bytes:
-        known = self.files.get(stamp(crop.source)) if isinstance(crop.source, Path) else None
-        stored = self.thumbnails.get(object_digest(known[0], crop.box), display) if known else None
-        if stored:
-            return stored
-        content, image = self.crops.read(crop, THUMBNAIL_SIDE, display)
-        jpeg = thumbnail(image)
-        self.thumbnails.put(content, jpeg, display)
-        return jpeg
 
     def _shrink(self, budget: int) -> None:
         """Delete entries until the rest fit in `budget` bytes.

@@ -162,6 +162,8 @@ class Embedder(AbstractContextManager["Embedder"]):
 
     def _recall(self, batch: Batch[K]) -> tuple[list[EmbeddingResult[K]], Batch[K]]:
         """Return the results of the files that need not be opened, and the rest of the batch."""
+        if not any(isinstance(source, Path) for _, source in batch):
+            return [], batch
         known = self._cache.files.get_many(
             [stamp(source) if isinstance(source, Path) else None for _, source in batch]
         )

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fewshot_gui.backbones import dinov2
-from fewshot_gui.backbones.adapters import trunk_of
+from fewshot_gui.backbones.adapters import merge, trunk_of
 from fewshot_gui.backbones.card import CARD_FILE, PIXELS, Card, Feature, read_card
 from fewshot_gui.backbones.download import WEIGHTS_FILE, fetch, find, sha256
-from fewshot_gui.backbones.trunk_spec import TrunkSpec
+from fewshot_gui.backbones.trunk_spec import TrunkSpec, Weights
 from fewshot_gui.backbones.trunks import TRUNKS, find_trunk
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import THUMBNAIL_SIDE, Decoded, decode
@@ -134,6 +134,14 @@ class Model:
             return self.own_weights
         files = [fetch(release, report) for release in self.trunk.downloads]
         return files[0] if files else None
+
+    def read_weights(self, size: int, report: Report) -> Weights:
+        """Return a transformer's weights for images of `size` pixels, with its adapters merged."""
+        file = self.fetch_weights(report)
+        assert file
+        assert self.trunk.onnx_weights
+        weights = self.trunk.onnx_weights(file, size)
+        return merge(weights, self.adapters) if self.adapters else weights
 
     @property
     def own_weights(self) -> Path | None:

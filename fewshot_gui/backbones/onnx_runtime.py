@@ -2,15 +2,9 @@
 
 import logging
 import os
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-
-from fewshot_gui.backbones.adapters import merge
-from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.storage import read_sealed, write_sealed
-from fewshot_gui.progress import Report
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
 import onnxruntime
@@ -46,23 +40,6 @@ class OnnxRuntime:
         """Return every output of a graph with named inputs."""
         outputs: list[NDArray[np.float32]] = self._engine.run(None, inputs)
         return outputs
-
-
-def open_onnx(model: Model, folder: Path, report: Report, *, int8: bool) -> OnnxRuntime:
-    """Return the trunk's runtime. The first use compiles the trunk, and keeps it in `folder`."""
-    path = folder / f"trunk-{'int8' if int8 else 'float'}"
-    graph = read_sealed(path)
-    if not graph:
-        from fewshot_gui.backbones.onnx_graph import write_graph  # a warm start does without the onnx package
-
-        card, read_weights, file = model.card, model.trunk.onnx_weights, model.fetch_weights(report)
-        assert read_weights
-        assert file
-        weights = read_weights(file, card.size)
-        weights = merge(weights, model.adapters) if model.adapters else weights
-        graph = write_graph(model.trunk, weights, card.size, card.features, int8)
-        write_sealed(path, graph)
-    return OnnxRuntime(graph)
 
 
 def int8_is_accurate() -> bool:

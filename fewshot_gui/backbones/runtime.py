@@ -11,12 +11,12 @@ from typing import Literal
 from fewshot_gui.backbones.faster_device import FasterDevice
 from fewshot_gui.backbones.gpu import package_folder
 from fewshot_gui.backbones.model import Model
-from fewshot_gui.backbones.storage import read_sealed, write_sealed
+from fewshot_gui.backbones.storage import read_or_make
 from fewshot_gui.backbones.trunk_spec import Runtime
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import digest
 from fewshot_gui.locations import cache_folder
-from fewshot_gui.progress import Report
+from fewshot_gui.progress import Report, ignore
 
 Precision = Literal["int8", "float"]
 
@@ -33,13 +33,13 @@ def choose_precision(model: Model) -> Precision:
         return "float"
     # Loading ONNX Runtime would slow every start, so the answer is kept for this machine and installation.
     path = cache_folder() / f"precision-{digest(repr(_installation()).encode()).hex()}"
-    answer = read_sealed(path)
-    if not answer:
-        from fewshot_gui.backbones.onnx_runtime import int8_is_accurate
+    return "int8" if read_or_make(path, _measure_precision) == b"int8" else "float"
 
-        answer = b"int8" if int8_is_accurate() else b"float"
-        write_sealed(path, answer)
-    return "int8" if answer == b"int8" else "float"
+
+def _measure_precision() -> bytes:
+    from fewshot_gui.backbones.onnx_runtime import int8_is_accurate
+
+    return b"int8" if int8_is_accurate() else b"float"
 
 
 def wants_float() -> bool:
@@ -55,8 +55,15 @@ def open_runtime(
         raise FewshotError(f"The weights of {model.name} have changed while it was in use. Open it again.")
     if model.trunk.in_numpy:
         return FasterDevice(model.trunk.in_numpy, None)
-    int8 = (precision or choose_precision(model)) == "int8"
-    return FasterDevice(_open_on_cpu(model, folder, report, int8=int8), partial(_open_on_gpu, model))
+    open_on_gpu = partial(_open_in_torch, model, ignore)
+    if not model.trunk.onnx_weights:
+        return FasterDevice(_open_in_torch(model, report, "cpu"), open_on_gpu)
+
+    from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
+
+    precision = precision or choose_precision(model)
+    graph = read_or_make(folder / f"trunk-{precision}", partial(_compile, model, precision, report))
+    return FasterDevice(OnnxRuntime(graph).run_batch, open_on_gpu)
 
 
 def open_graph(graph: bytes, write_float_graph: Callable[[], bytes], gpu_batch: int) -> FasterDevice:
@@ -72,25 +79,22 @@ def open_graph(graph: bytes, write_float_graph: Callable[[], bytes], gpu_batch: 
     return FasterDevice(OnnxRuntime(graph).run_batch, open_on_gpu)
 
 
-def _open_on_gpu(model: Model, device: str) -> Runtime:
+def _compile(model: Model, precision: Precision, report: Report) -> bytes:
+    from fewshot_gui.backbones.onnx_graph import write_graph  # a warm start does without the onnx package
+
+    size, features = model.card.size, model.card.features
+    return write_graph(model.trunk, model.read_weights(size, report), size, features, precision == "int8")
+
+
+def _open_in_torch(model: Model, report: Report, device: str) -> Runtime:
     from fewshot_gui.backbones.torch_runtime import TorchRuntime
     from fewshot_gui.backbones.torch_trunk import build_trunk
 
+    trunk = build_trunk(model, report)
+    if device == "cpu":  # one image at a time, so that no embedding depends on its batch
+        return TorchRuntime(trunk, device, batch=1)
     batch = max(1, _GPU_BATCH_PIXELS // model.card.size**2)
-    return TorchRuntime(build_trunk(model), device, batch, half=not wants_float())
-
-
-def _open_on_cpu(model: Model, folder: Path, report: Report, *, int8: bool) -> Runtime:
-    """Return a runtime that takes one image at a time, so that no embedding depends on its batch."""
-    if model.trunk.onnx_weights:
-        from fewshot_gui.backbones.onnx_runtime import open_onnx
-
-        return open_onnx(model, folder, report, int8=int8).run_batch
-
-    from fewshot_gui.backbones.torch_runtime import TorchRuntime
-    from fewshot_gui.backbones.torch_trunk import build_trunk
-
-    return TorchRuntime(build_trunk(model, report), "cpu", batch=1)
+    return TorchRuntime(trunk, device, batch, half=not wants_float())
 
 
 def _installation() -> object:

@@ -5,7 +5,7 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -53,6 +53,15 @@ def read_sealed(path: Path) -> bytes | None:
         return None
     data = stored[:-8]
     return data if data and stored[-8:] == _seal(path, data) else None
+
+
+def read_or_make(path: Path, make: Callable[[], bytes]) -> bytes:
+    """Return what is sealed at a path. If that is absent or damaged, make it and store it."""
+    data = read_sealed(path)
+    if not data:
+        data = make()
+        write_sealed(path, data)
+    return data
 
 
 def seal_file(path: Path) -> None:

@@ -29,10 +29,13 @@ class ThumbnailCache:
     def put(self, content: bytes, jpeg: bytes, display: Display = AUTOMATIC) -> None:
         write_sealed(self._path(content, display), jpeg)
 
-    def add(self, content: bytes, image: Image.Image, display: Display) -> None:
-        """Make and store the thumbnail of a decoded image, unless it is stored."""
-        if not self.get(content, display):
-            self.put(content, thumbnail(image), display)
+    def add(self, content: bytes, image: Image.Image, display: Display) -> bytes:
+        """Return the thumbnail of a decoded image: the stored one, or else made and stored."""
+        jpeg = self.get(content, display)
+        if not jpeg:
+            jpeg = thumbnail(image)
+            self.put(content, jpeg, display)
+        return jpeg
 
     def size(self) -> int:
         """Return the bytes in use: exact for a few thousand thumbnails, and estimated beyond."""

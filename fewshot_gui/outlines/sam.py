@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 from fewshot_gui.backbones.download import fetch
 from fewshot_gui.backbones.onnx_runtime import OnnxRuntime, int8_is_accurate
 from fewshot_gui.backbones.runtime import open_graph
-from fewshot_gui.backbones.storage import read_sealed, write_sealed
+from fewshot_gui.backbones.storage import read_or_make
 from fewshot_gui.items import Floats
 from fewshot_gui.outlines.weights import RELEASE, SIZE
 from fewshot_gui.progress import Report
@@ -51,16 +51,10 @@ class Sam:
 
     def __init__(self, folder: Path, report: Report) -> None:
         file, int8 = fetch(RELEASE, report), int8_is_accurate()
-        paths = [folder / f"{name}-{'int8' if int8 else 'float'}" for name in ("encoder", "decoder")]
-        encoder, decoder = map(read_sealed, paths)
-        if not (encoder and decoder):
-            from fewshot_gui.outlines.sam_graphs import write_decoder, write_encoder
-
-            weights = load_file(file)
-            encoder, decoder = write_encoder(weights, SIZE, int8), write_decoder(weights, int8)
-            write_sealed(paths[0], encoder)
-            write_sealed(paths[1], decoder)
-        self._encoder = open_graph(encoder, lambda: _float_encoder(file), gpu_batch=1)
+        precision = "int8" if int8 else "float"
+        encoder = read_or_make(folder / f"encoder-{precision}", lambda: _write_encoder(file, int8))
+        decoder = read_or_make(folder / f"decoder-{precision}", lambda: _write_decoder(file, int8))
+        self._encoder = open_graph(encoder, lambda: _write_encoder(file, int8=False), gpu_batch=1)
         self._decoder = OnnxRuntime(decoder)
         with safe_open(file, "np") as tensors:
             self._frequencies = tensors.get_tensor("shared_image_embedding.positional_embedding")
@@ -101,7 +95,13 @@ class Sam:
         return np.concatenate([np.sin(angles), np.cos(angles)], axis=1).astype(np.float32)
 
 
-def _float_encoder(file: Path) -> bytes:
-    from fewshot_gui.outlines.sam_graphs import write_encoder
+def _write_encoder(file: Path, int8: bool) -> bytes:
+    from fewshot_gui.outlines.sam_graphs import write_encoder  # a warm start does without the onnx package
 
-    return write_encoder(load_file(file), SIZE, False)
+    return write_encoder(load_file(file), SIZE, int8)
+
+
+def _write_decoder(file: Path, int8: bool) -> bytes:
+    from fewshot_gui.outlines.sam_graphs import write_decoder
+
+    return write_decoder(load_file(file), int8)
