@@ -8,6 +8,7 @@ import io
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from PIL.MpoImagePlugin import MpoImageFile
 
@@ -55,11 +56,12 @@ def _starts_alike(start: bytes, preview: Image.Image) -> bool:
     if rows < 2:
         return False
     cells = _CELLS, max(round(_CELLS * rows / main.width), 1)
-    tops = [
-        image.resize(cells, Image.Resampling.BOX, (0, 0, image.width, image.height * rows / main.height))
-        for image in (main, preview)
-    ]
-    return bool(np.abs(np.subtract(*tops, dtype=int)).max() <= _TOLERANCE)
+
+    def top_of(image: Image.Image) -> NDArray[np.int64]:
+        box = 0, 0, image.width, image.height * rows / main.height
+        return np.asarray(image.resize(cells, Image.Resampling.BOX, box), np.int64)
+
+    return bool(np.abs(top_of(main) - top_of(preview)).max() <= _TOLERANCE)
 
 
 def _open(data: bytes) -> Image.Image:

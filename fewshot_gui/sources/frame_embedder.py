@@ -92,12 +92,12 @@ class FrameEmbedder(Embedder):
                     own = by_path[source]
                     yield EmbeddingResult(key, own.digest, own.captured, own.slot, own.error)
                     continue
+                if count_left and _IMAGES_PER_FRAME * count_left() >= self._large_job:
+                    self._workers.start()
                 [frame] = self._read([source], [None])
                 if not frame.jpeg:  # it is tried at every opening, which must not cost a batch
                     yield frame.facts.result(key, NO_SLOT)
                     continue
-                if count_left and _IMAGES_PER_FRAME * count_left() >= self._large_job:
-                    self._workers.start()
                 results = self._embed_batch(batch, report)
                 last, by_path = batch, dict(zip(batch.full_paths, results, strict=True))
                 own = by_path[source]

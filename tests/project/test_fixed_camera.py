@@ -14,6 +14,7 @@ from fewshot_gui.cli import main
 from fewshot_gui.images.demo.beetles import KINDS
 from fewshot_gui.images.demo.painting import cut_out
 from fewshot_gui.sources.frame_embedder import FrameEmbedder
+from fewshot_gui.workers import Workers
 from tests.project.plain import as_window
 
 VISITORS = ["ladybird", "stag beetle"] * 4
@@ -67,6 +68,31 @@ def labels(project):
 def label_two_visits(project, truth, folder=None):
     for path in list(truth)[:6]:
         project.label(folder / path if folder else path, truth[path])
+
+
+def test_worker_processes_decode_the_frames_of_a_large_job(camera, tmp_path, monkeypatch):
+    folder = tmp_path / "card"
+    folder.mkdir()
+    for name in list(camera[1])[:4]:
+        shutil.copy(camera[0] / name, folder)
+
+    def embeddings(name):
+        monkeypatch.setenv("FEWSHOT_CACHE", str(tmp_path / name))
+        with Project.create(tmp_path / f"{name}.fewshot", folder, camera_traps=True) as project:
+            project.embed()
+            indexer = project.pipeline.images.source.indexer
+            return indexer.embeddings.load(indexer.files.slots)
+
+    def start_and_wait(workers, start=Workers.start):
+        start(workers)
+        workers._starter.join()
+
+    here = embeddings("here")
+    monkeypatch.setattr(Workers, "start", start_and_wait)
+    monkeypatch.setattr("fewshot_gui.backbones.embedder.usable_cores", lambda: 2)
+    monkeypatch.setattr("fewshot_gui.backbones.embedder._LARGE_JOB", 1)
+    monkeypatch.delattr("fewshot_gui.sources.frame_embedder.decode")
+    np.testing.assert_array_equal(embeddings("there"), here)
 
 
 def test_small_visitors_are_told_apart_in_any_light_and_empty_frames_stay_empty(project, camera):
