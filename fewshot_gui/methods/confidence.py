@@ -122,7 +122,9 @@ def embedding_hashes(embeddings: NDArray[np.float16]) -> list[bytes]:
 def log_odds_of_likeliest(logits: Floats) -> Floats:
     """Return the log-odds that each row's likeliest class is right, shape [n]."""
     ranked = np.sort(logits, axis=1)
-    log_odds: Floats = ranked[:, -1] - np.logaddexp.reduce(ranked[:, :-1], axis=1)
+    second = ranked[:, -2:-1].max(1, initial=-1e4)  # np.logaddexp.reduce takes ten times as long
+    rivals = np.exp(ranked[:, :-1] - second[:, None]).sum(1).clip(min=1)
+    log_odds: Floats = ranked[:, -1] - second - np.log(rivals)
     return log_odds.clip(max=_MOST_LOG_ODDS)
 
 

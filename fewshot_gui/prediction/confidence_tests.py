@@ -10,6 +10,7 @@ import numpy as np
 from fewshot_gui.backbones import Embeddings
 from fewshot_gui.index.runner import BETWEEN_ANSWERS, Priority, Runner, Task
 from fewshot_gui.items import Floats, Mask, Rows
+from fewshot_gui.items.arrays import sorted_unique
 from fewshot_gui.methods.confidence import (
     ENOUGH_EVIDENCE,
     NO_CORRECTION,
@@ -77,7 +78,7 @@ class ConfidenceTests:
         if not (given.exclusive and last.given.exclusive) or len(last.classes) < 2:
             return
         examples = len(last.given.yes.slots)
-        slots = np.setdiff1d(given.answered_slots, last.given.answered_slots)
+        slots = _not_among(given.answered_slots, last.given.answered_slots)
         if not len(slots) or len(slots) > max(_LARGE_BATCH, examples):
             return
         slots = slots[last.prepared.index(slots) >= 0]
@@ -147,7 +148,7 @@ class ConfidenceTests:
 
     def _hash(self, slots: Slots) -> None:
         """Hash the embeddings of those images that have not been hashed yet."""
-        new = np.setdiff1d(slots, np.fromiter(self._hash_by_slot, np.int64))
+        new = _not_among(slots, np.fromiter(self._hash_by_slot, np.int64))
         for chunk in np.array_split(new, len(new) // _HASHED_AT_ONCE + 1):
             keys = embedding_hashes(self._embeddings.load(chunk))
             self._hash_by_slot.update(zip(chunk.tolist(), keys, strict=True))
@@ -203,6 +204,11 @@ def _history_of_classes(
     was_met[tests] = met_at[yes.classes[examples]] < example_counts[tests]
     is_alone[tests] = np.bincount(classes)[yes.classes[examples]] == 1
     return was_met, is_alone & ~was_met
+
+
+def _not_among(slots: Slots, others: Slots) -> Slots:
+    """Return `np.setdiff1d`, without its slow hashing."""
+    return np.setdiff1d(sorted_unique(slots), sorted_unique(others), assume_unique=True)
 
 
 def _cross_validate(

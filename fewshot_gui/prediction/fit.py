@@ -1,7 +1,6 @@
 """A method fitted to a training set, and the scores that it gives to the images of a prepared folder."""
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -28,7 +27,7 @@ from fewshot_gui.methods.table import SMALL_FOLDER
 from fewshot_gui.methods.unmet_classes import FolderSample
 from fewshot_gui.methods.weights import load_presence, load_words
 from fewshot_gui.methods.words import Words
-from fewshot_gui.parallel import in_parallel, one_thread
+from fewshot_gui.parallel import in_parallel, one_thread, spare_cores, torch_threads
 from fewshot_gui.prediction.feature_fit import FeatureFit
 from fewshot_gui.prediction.prepared_folder import PreparedFolder
 from fewshot_gui.prediction.training_set import Slots, TrainingSet
@@ -97,7 +96,9 @@ class Fit:
         self._noes = self._noes_by_place()
         labels = self.classes.searchsorted(given.yes.classes)
         ways = len(self.classes)
-        with one_thread() if len(labels) < _WORTH_THREADS else nullcontext():
+        # An update is hundreds of small steps, each of which would wait for a core that the window is using.
+        threads = spare_cores() if last else None
+        with torch_threads(1 if len(labels) < _WORTH_THREADS else threads):
             self.support = Support(prepared.points_of(given.yes.slots), torch.from_numpy(labels), ways)
             if given.sizes and self._is_of_objects:
                 self.sizes = SizeEvidence.of(given.sizes.at(given.yes.slots), labels, ways)
@@ -210,9 +211,9 @@ class Fit:
         neighbours = self.prepared.landmark_neighbours
         points = self.prepared.space.landmarks[: len(neighbours)].float()
         with one_thread():
-            gaps = torch.cdist(points[:, :_COMPARED_AXES], self.support.points[:, :_COMPARED_AXES])
+            is_example = _is_among(points[:, :_COMPARED_AXES], self.support.points[:, :_COMPARED_AXES])
             scores = self.classifier.score(points)
-        rows = np.flatnonzero(gaps.amin(1).numpy() > 0.01)
+        rows = np.flatnonzero(~is_example.numpy())
         if len(rows) < _FEWEST_SAMPLED:
             return None
         logits, novelty = scores.logits.numpy(), scores.novelty.numpy()
@@ -382,6 +383,14 @@ class Fit:
 def _below_two(novelty: Tensor) -> Tensor:
     """Return novelties in the same order, bent from 1.5 on, so that by default no found object is unknown."""
     return torch.where(novelty > 1.5, 2 - 0.25 / (novelty.clamp(1.5, 1000.0) - 1), novelty)
+
+
+def _is_among(points: Tensor, others: Tensor) -> Tensor:
+    """Return which points are within 0.01 of one of the others. `torch.cdist` takes four times as long."""
+    least = [
+        torch.addmm(part.square().sum(1), points, part.T, alpha=-2).amin(1) for part in others.split(256)
+    ]
+    return torch.stack(least).amin(0) + points.square().sum(1) <= 1e-4
 
 
 def _key_of_examples(given: TrainingSet) -> object:
