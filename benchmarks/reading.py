@@ -13,12 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from baseline import BATCH, DATA, embed
 
 from fewshot_gui import Project
-from fewshot_gui.backbones import Cache, Embedder, Known, load_model
+from fewshot_gui.backbones import Cache, Embedder, Known, embed_files, load_model
 from fewshot_gui.backbones.onnx_runtime import OnnxRuntime
 from fewshot_gui.backbones.onnx_writer import Writer
 from fewshot_gui.images import Scan
@@ -32,7 +33,7 @@ Read = Callable[[Sequence[Path]], object]
 
 def our_way(embedder: Embedder) -> Read:
     def read(files: Sequence[Path]) -> None:
-        errors = [each.error for each in embedder.embed(enumerate(files)) if each.error]
+        errors = [result.error for result in embedder.embed(enumerate(files)) if result.error]
         assert not errors, errors
 
     return read
@@ -104,14 +105,30 @@ def reading(models: Sequence[str], scratch: Path) -> None:
                 print(f"| {kind} | {name} | {np.median(rate):.1f} | {ratio:.1f}x ({low:.1f} to {high:.1f}) |")
 
 
-def serial_part(scratch: Path) -> None:
-    """Print the main process's share of reading a large folder, which no number of cores divides."""
-    os.environ["FEWSHOT_CACHE"] = str(scratch / "serial")
-    with Project.create(scratch / "p.fewshot", DATA / "large" / "plankton121", model="pixels") as project:
+def serial_milliseconds(model: str, scratch: Path) -> float:
+    """Return the main process's time for an image of a large folder, which no number of cores divides."""
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    os.environ["FEWSHOT_CACHE"] = str(folder)
+    embed_files(load_model(model), sorted((DATA / "camera").glob("*.jpg"))[:1])  # compiles the trunk
+    with Project.create(folder / "p.fewshot", DATA / "large" / "plankton121", model=model) as project:
         source, start = project.pipeline.images.source, time.process_time()
         source.embed(ignore)
-        milliseconds = 1000 * (time.process_time() - start) / len(source.items)
-    print(f"\nWith the model pixels, the main process spends {milliseconds:.2f} ms on an image")
+        return 1000 * (time.process_time() - start) / len(source.items)
+
+
+def serial_part(scratch: Path) -> None:
+    """The default trunk runs without the interpreter's lock, so a wait stands in for it."""
+    print("\n| Model | The main process's time an image, ms |\n|---|---|")
+    print(f"| pixels | {serial_milliseconds('pixels', scratch):.2f} |")
+    width = sum(load_model("default").parts)
+    for device, seconds_each in ("a core", 0.01), ("a GPU", 0.0):
+
+        def wait(_: object, images: np.ndarray, seconds_each: float = seconds_each) -> np.ndarray:
+            time.sleep(seconds_each * len(images))
+            return np.ones((len(images), width), np.float32)
+
+        with patch.object(OnnxRuntime, "run_batch", wait):
+            print(f"| default, waiting as for {device} | {serial_milliseconds('default', scratch):.2f} |")
 
 
 def reopening(count: int, scratch: Path) -> None:

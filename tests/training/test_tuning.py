@@ -12,6 +12,7 @@ from fewshot_gui.progress import ignore
 from fewshot_gui.training import adaptation_tuning
 from fewshot_gui.training.adaptation_recipe import RECIPE
 from fewshot_gui.training.adaptation_tuning import TuningImages, TuningPace
+from tests.backbones.stand_in_gpu import GPU, StandInGpu
 
 
 @pytest.fixture
@@ -38,6 +39,13 @@ def test_tuning_in_bfloat16_moves_the_embeddings_as_float_does(model, images, mo
 
     exact, quick = moves(False), moves(True)
     assert 0 < (quick - exact).norm() < exact.norm() / 2
+
+
+def test_tuning_on_a_gpu_keeps_its_tensors_there(model, images, monkeypatch):
+    monkeypatch.setattr(adaptation_tuning, "run_on", lambda _, work: work())
+    with StandInGpu() as gpu:
+        adaptation_tuning._tune_on(GPU, model, images, replace(RECIPE, steps=2, batch=4), "Training", ignore)
+    assert gpu.operations
 
 
 def test_tuning_starts_again_on_the_cpu_when_the_gpu_fails(model, images, monkeypatch, caplog):
