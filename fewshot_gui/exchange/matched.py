@@ -28,6 +28,7 @@ from fewshot_gui.project.targets import Target, Targets
 
 ANSWERS = (CONFIRMED, ACCEPTED, REJECTED)
 _ABOUT_THE_IMAGE = (DONE, OPEN, SEARCHED)
+_OF_A_SEQUENCE = "of a whole sequence passed over, which only a camera-trap project can hold"
 
 
 class MatchedLabels:
@@ -130,8 +131,14 @@ class MatchedLabels:
             if self._kind.has_sequences and paths[1:] and split_frame_path(paths[0])[1] is not None:
                 own = [self._about_clip(annotation, paths[0]) for annotation in own]
             for path in paths:
-                by_path[path] += own
+                by_path[path] += own if self._kind.has_sequences else self._without_visits_or_counts(own)
         return by_path
+
+    def _without_visits_or_counts(self, annotations: Sequence[Annotation]) -> list[Annotation]:
+        kept = [annotation for annotation in annotations if not annotation.visit]
+        if len(kept) < len(annotations):
+            self.notes["label", _OF_A_SEQUENCE] += len(annotations) - len(kept)
+        return [replace(annotation, count=None) if annotation.count else annotation for annotation in kept]
 
     def _about_clip(self, annotation: Annotation, path: str) -> Annotation:
         """Return a label of a whole clip as one of its visit, since an animal need not be in every frame."""

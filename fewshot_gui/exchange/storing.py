@@ -20,8 +20,6 @@ from fewshot_gui.project.targets import Target, require_row
 from fewshot_gui.storage.edit import Edit
 from fewshot_gui.storage.metadata import add_detections
 
-_OF_A_SEQUENCE = "of a whole sequence passed over, which only a camera-trap project can hold"
-
 
 class LabelImport:
     """Adds matched annotations to one edit."""
@@ -30,6 +28,7 @@ class LabelImport:
         self._edit, self._matched, self._pipeline = edit, matched, pipeline
         self._rule = ConflictRule(pipeline.store, matched.source, matched.labels, policy)
         self._visits: dict[str | None, int] = {}  # the id of each, by its name in the source
+        self._best_detections: dict[int, Detection | None] = {}  # by the row of a frame
 
     def store(self) -> Imported:
         """Store the answers, or raise if nothing fits. Without a policy, a conflict raises too."""
@@ -42,8 +41,7 @@ class LabelImport:
                 stored += len(twins)
         if not stored:
             raise FewshotError(f"{matched.source.path}: {matched.why_nothing_matched()}.")
-        if self._pipeline.kind.has_sequences:
-            self._store_best_detections()
+        self._store_best_detections()
         for name in matched.labels.private:
             with suppress(FewshotError):  # it labels none of this project's images
                 edit.change_class(edit.class_or_tag(name)._replace(is_private=True))
@@ -66,6 +64,13 @@ class LabelImport:
 
     def _store_picture(self, twins: Sequence[Target], annotations: Sequence[Annotation]) -> bool:
         """Store all that is said of the picture at these paths. Return whether that fits."""
+        if any(annotation.status in (PREDICTED, SEARCHED) for annotation in annotations):
+            found = [
+                Detection(box, min(max(0.0, score), 1.0)) for box, score in detections_among(annotations)
+            ]
+            for twin in twins:
+                row = require_row(self._pipeline.images.items, twin.path)
+                self._best_detections[row] = found[-1] if found else None
         return self._store_item(twins, annotations)
 
     def _store_item(self, twins: Sequence[Target], annotations: Sequence[Annotation]) -> bool:
@@ -99,9 +104,6 @@ class LabelImport:
         """Return a frame's annotations, with those about its visit that add to what is known of it."""
         of_frame = [annotation for annotation in said if not annotation.visit]
         of_visit = [annotation for annotation in said if annotation.visit]
-        if not self._pipeline.kind.has_sequences:
-            self._matched.notes["label", _OF_A_SEQUENCE] += len(of_visit)
-            return of_frame
         shown = {annotation.label for annotation in of_frame if annotation.status != REJECTED}
         empty, item = self._edit.state.empty_class, self._edit.find(frame.path, frame.digest)
         stored = self._edit.current_answers(item).get(empty.id) if item and empty else None
@@ -114,29 +116,20 @@ class LabelImport:
 
     def _incoming(self, annotation: Annotation) -> IncomingAnswer:
         is_signed = annotation.author is not None or annotation.time is not None
-        is_counted = self._pipeline.kind.has_sequences and (annotation.count or 0) > 0
         return IncomingAnswer(
             self._edit.ensure_class(annotation.label),
             yes=annotation.status != REJECTED,
             accepted=annotation.status == ACCEPTED,
             given=(annotation.author, annotation.time) if is_signed else None,
-            count=annotation.count if is_counted else None,
+            count=annotation.count if (annotation.count or 0) > 0 else None,
             visit=self._visits.get(annotation.visit),
         )
 
     def _store_best_detections(self) -> None:
         """Tell a camera-trap project where a detector saw something in each frame. That labels nothing."""
-        items, name = self._pipeline.images.items, printable(self._matched.source.path.name)
-        best: dict[int, Detection | None] = {}
-        for twins, annotations in self._matched.pictures:
-            if any(annotation.status in (PREDICTED, SEARCHED) for annotation in annotations):
-                found = [
-                    Detection(box, min(max(0.0, score), 1.0)) for box, score in detections_among(annotations)
-                ]
-                for twin in twins:
-                    best[require_row(items, twin.path)] = found[-1] if found else None
+        best, name = self._best_detections, printable(self._matched.source.path.name)
         if best:
-            add_detections(self._edit, name, items, best)
+            add_detections(self._edit, name, self._pipeline.images.items, best)
             self._matched.notes["frame", "with a box"] = sum(map(bool, best.values()))
 
 
