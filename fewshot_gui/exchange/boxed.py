@@ -19,10 +19,6 @@ from fewshot_gui.progress import Progress
 SPLITS = ("train", "val", "unfinished")
 
 
-def has_objects(snapshot: Snapshot) -> bool:
-    return snapshot.kind.is_searched
-
-
 def has_outlines(snapshot: Snapshot) -> bool:
     return bool(snapshot.outline_version)
 
@@ -37,10 +33,6 @@ def boxed_images(
     a changed image is returned too, without its boxes and as not searched.
     """
     items, statuses = selection.pipeline.images.items, selection.snapshot.image_status
-    if statuses is None:
-        raise FewshotError(
-            "This project labels whole images, so it has no objects to export. Use csv or folders."
-        )
     least = {"all": ImageStatus.NOT_SEARCHED, "predicted": ImageStatus.SEARCHED}
     chosen = statuses >= least.get(selection.options.include, ImageStatus.DONE)
     chosen[items.file_rows[selection.labels.rows]] = True

@@ -44,6 +44,7 @@ class Format:
     counts_visits: bool = False  # it is about a camera trap's visits, and not about single frames
     one_label_only: bool = False
     whole_images_only: bool = False  # it names files, and so has no place for an object
+    objects_only: bool = False  # it holds boxes, outlines or counts of objects
     copies: bool = False  # it holds copies of the images, or links to them
     shows_images: bool | None = None  # in any form; None leaves that to `leaves_out_private`
     has_levels: bool = False  # it can be by group, though it holds no images
@@ -71,6 +72,8 @@ class Format:
             return "has one label an image, and this project several. Use huggingface or csv"
         if self.whole_images_only and kind.has_boxes:
             return "labels whole images, and this project objects. Use csv or coco"
+        if self.objects_only and not kind.is_searched:
+            return "holds objects, and this project labels whole images. Use csv or folders"
         return None
 
     def suits(self, snapshot: Snapshot) -> bool:

@@ -8,13 +8,12 @@ import pytest
 
 from fewshot_gui import FewshotError, export, import_labels
 from fewshot_gui.exchange import FORMATS
-from fewshot_gui.exchange.boxed import has_objects, has_outlines
 from fewshot_gui.exchange.formats.survey import has_sequences
 
 LABEL_FORMATS = [
     name
     for name, each in FORMATS.items()
-    if each.include and each.is_useful not in (has_objects, has_outlines, has_sequences)
+    if each.include and not each.objects_only and each.is_useful is not has_sequences
 ]
 IMPORTED = ["csv", "jsonl", "folders", "huggingface", "fiftyone", "label-studio", "coco-camera-traps", "xmp"]
 IMPORTED += ["ecotaxa"]
@@ -206,6 +205,9 @@ def test_sidecars_are_put_back_if_one_cannot_be_moved_into_place(awkward, monkey
         ("folders", {"val_fraction": 20}, "below 1"),
         ("folders", {"keep_subfolders": True}, "applies to a split"),
         ("folders", {}, "no labels to export"),
+        ("yolo", {}, "labels whole images"),
+        ("geojson", {}, "labels whole images"),
+        ("count-intervals", {}, "labels whole images"),
         ("onnx", {"include": "all"}, "holds no images"),
         ("onnx", {}, "no classifier yet"),
     ],

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.boxed import boxed_images, has_objects, is_fully_boxed, with_outlines
+from fewshot_gui.exchange.boxed import boxed_images, is_fully_boxed, with_outlines
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.formats import megadetector
 from fewshot_gui.exchange.reading.annotations import (
@@ -313,7 +313,7 @@ FORMAT = Format(
     "One JSON file of the finished images, their boxes and any outlines",
     write,
     ".json",
-    is_useful=has_objects,
+    objects_only=True,
     detect=detect,
     read=read,
 )
@@ -322,5 +322,5 @@ DRAFT = Format(
     "COCO with the unfinished images too, to go on boxing in another tool. It is no training set",
     write_draft,
     ".json",
-    is_useful=has_objects,
+    objects_only=True,
 )

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fewshot_gui.exchange.boxed import boxed_images, has_objects
+from fewshot_gui.exchange.boxed import boxed_images
 from fewshot_gui.exchange.format import Format, as_table
 from fewshot_gui.exchange.formats.shares import BY
 from fewshot_gui.exchange.selection import Selection
 from fewshot_gui.items import Status, is_guess
 from fewshot_gui.items.counts import CountTable
-from fewshot_gui.project.edits.boxes import require_objects
 from fewshot_gui.project.queries.counts import ObjectCounts
 
 _STATUSES = [status.name.lower() for status in Status]
@@ -68,7 +67,6 @@ def _wide(selection: Selection) -> Iterator[list[object]]:
 
 def count_table(selection: Selection) -> CountTable:
     """Return the counts of the images that the export does not leave out as private."""
-    require_objects(selection.pipeline)
     return ObjectCounts(selection.pipeline, selection.option(BY), ~selection.private_files).table()
 
 
@@ -104,7 +102,7 @@ BY_IMAGE = Format(
     as_table(_by_image),
     ".csv",
     include="all",
-    is_useful=has_objects,
+    objects_only=True,
 )
 WIDE = Format(
     "Table of counts",
@@ -112,7 +110,7 @@ WIDE = Format(
     as_table(_wide),
     ".csv",
     include="all",
-    is_useful=has_objects,
+    objects_only=True,
 )
 INTERVALS = Format(
     "Totals with intervals",
@@ -122,5 +120,5 @@ INTERVALS = Format(
     include=None,
     reads_first=True,
     options=(BY,),
-    is_useful=has_objects,
+    objects_only=True,
 )

@@ -48,5 +48,6 @@ FORMAT = Format(
     "GeoJSON for QuPath",
     "A file for each image, with its objects' outlines, classes and measurements",
     write,
+    objects_only=True,
     is_useful=has_outlines,
 )

@@ -112,6 +112,7 @@ FORMAT = Format(
     "Label images",
     "A 16-bit PNG for each image, whose pixels hold the numbers of its objects, and a table of their classes",
     write,
+    objects_only=True,
     is_useful=has_outlines,
     detect=detect,
     read=read,

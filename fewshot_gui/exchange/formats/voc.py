@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.boxed import SPLITS, copy_boxed_images, has_objects
+from fewshot_gui.exchange.boxed import SPLITS, copy_boxed_images
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.reading.annotations import (
@@ -136,7 +136,7 @@ FORMAT = Format(
     write,
     copies=True,
     splits=True,
-    is_useful=has_objects,
+    objects_only=True,
     detect=detect,
     read=read,
 )

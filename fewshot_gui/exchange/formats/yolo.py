@@ -9,7 +9,7 @@ from typing import NamedTuple
 import yaml
 
 from fewshot_gui.errors import FewshotError
-from fewshot_gui.exchange.boxed import SPLITS, copy_boxed_images, has_objects, has_outlines
+from fewshot_gui.exchange.boxed import SPLITS, copy_boxed_images, has_outlines
 from fewshot_gui.exchange.copying import ImageCopier
 from fewshot_gui.exchange.format import Format
 from fewshot_gui.exchange.reading.annotations import DONE, OPEN, Annotation, ImageReference, LabelSet
@@ -281,7 +281,7 @@ FORMAT = Format(
     copies=True,
     splits=True,
     val_fraction=_VAL_FRACTION,
-    is_useful=has_objects,
+    objects_only=True,
     detect=detect,
     read=read,
 )
@@ -292,5 +292,6 @@ POLYGONS = Format(
     copies=True,
     splits=True,
     val_fraction=_VAL_FRACTION,
+    objects_only=True,
     is_useful=has_outlines,
 )
