@@ -27,7 +27,7 @@ from fewshot_gui.items.replies import Details, Neighbour
 from fewshot_gui.methods.table import default_unknown_above
 from fewshot_gui.prediction.predictor import Predictor
 from fewshot_gui.prediction.rules import Exclusive, Independent
-from fewshot_gui.prediction.training_set import Features, Pairs, Slots, TrainingSet
+from fewshot_gui.prediction.training_set import BoxSizes, Features, Pairs, Slots, TrainingSet
 from fewshot_gui.project.answer_table import NO_VISIT, class_indices
 from fewshot_gui.project.inspector import Inspection
 from fewshot_gui.project.labelled_folder import LabelledFolder
@@ -110,8 +110,6 @@ class Results(Sequence[Prediction]):
             np.zeros(0, np.float32) if self.presence is None else self.presence[examples["row"][is_empty]]
         )
         self._most_presence = most_presence_when_empty(of_empty)
-        if items.kind.has_boxes:
-            self._note_sizes(state)
         self.training_set = self._training_set(state, features)
         sequences_of = None if self.groups is None else self.sequences_of
         self.fit = predictor.fit(self.slots, self.training_set, sequences_of, wait=wait)
@@ -186,8 +184,8 @@ class Results(Sequence[Prediction]):
         rows = range(len(self))[row]
         return self._prediction(rows) if isinstance(rows, int) else list(map(self._prediction, rows))
 
-    def _note_sizes(self, state: State) -> None:
-        """Give the predictor the sizes of new objects. An example without a file has no size in pixels."""
+    def _sizes(self, state: State) -> BoxSizes:
+        """Return the predictor's sizes, with new objects added. An example without a file has no pixels."""
         items, sizes = self.items, self.predictor.sizes
         assert items.sizes is not None
         rows = np.flatnonzero(sizes.lacks(self.slots))
@@ -198,6 +196,7 @@ class Results(Sequence[Prediction]):
             [state.box_of.get(item, WHOLE) for item in self._table.examples["item"][entries].tolist()]
         )
         sizes.add(self.example_slots[entries], boxes, np.full(len(boxes), np.nan))
+        return sizes
 
     def _training_set(self, state: State, features: Features | None) -> TrainingSet:
         examples, classes, slots = self._table.examples, self.example_classes, self.example_slots
@@ -221,7 +220,7 @@ class Results(Sequence[Prediction]):
             boxes=boxes,
             words=words,
             features=features,
-            sizes=self.predictor.sizes if self.items.kind.has_boxes else None,
+            sizes=self._sizes(state) if self.items.kind.has_boxes else None,
             names=self.classes if words else [],
         )
 
