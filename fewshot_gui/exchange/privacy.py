@@ -64,7 +64,7 @@ def unchecked_files(snapshot: Snapshot) -> Mask:
     unchecked = np.zeros(len(listing.files), bool)
     if not classes:
         return unchecked
-    if snapshot.image_status is not None:  # a missed object is in no row
+    if snapshot.kind.is_searched:  # a missed object is in no row
         unchecked |= snapshot.image_status != ImageStatus.DONE
     else:
         is_ruled_out = np.all([predictions.of_class(index)[0] == Mark.REJECTED for index in classes], axis=0)

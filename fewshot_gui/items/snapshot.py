@@ -54,7 +54,7 @@ class Snapshot:
     metadata: tuple[str, ...]  # the names of the imported columns; a new object when their values change
     features: tuple[str, ...]  # the columns that the classifier uses
     pixel_size: float | None  # in micrometres
-    image_status: NDArray[np.int8] | None  # in a project of objects: the `ImageStatus` of `listing.files`
+    image_status: NDArray[np.int8]  # the `ImageStatus` of `listing.files`; one that needs no search is done
     is_outlining: bool  # whether the model outlines the objects
     outline_version: str  # differs when outlines have changed, and is empty while there are none
     border: BorderRule
@@ -108,9 +108,6 @@ def unfinished_files(snapshot: Snapshot) -> Rows:
 
     Confirming every found object does not finish a file, since a missed object is in no crop.
     """
-    if snapshot.image_status is None:
-        return np.empty(0, np.int64)
     unfinished = snapshot.image_status != ImageStatus.DONE
-    for row in np.flatnonzero(snapshot.predictions.status >= Status.UNREADABLE).tolist():
-        unfinished[snapshot.listing.file_row(row)] = False
+    unfinished[snapshot.listing.file_rows[snapshot.predictions.status >= Status.UNREADABLE]] = False
     return np.flatnonzero(unfinished)

@@ -24,7 +24,6 @@ class CountedImages:
         self._results = pipeline.results()
         state, files = pipeline.store.state, pipeline.images.files
         status = pipeline.images.source.file_status
-        assert status is not None
         self._border = state.settings.border
         self.class_ids = [class_.id for class_ in state.ordered_classes()]
         self.digests = files.digests.copy()

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.images import UnreadableImage, upright_size
@@ -36,7 +35,6 @@ class Objects(PartSource):
     kind = ItemKind(
         "object", "objects", has_boxes=True, is_searched=True, can_be_framed=False, can_adapt=False
     )
-    file_status: NDArray[np.int8]
 
     def __init__(self, context: SourceContext) -> None:
         super().__init__(context)

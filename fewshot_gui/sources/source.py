@@ -16,7 +16,7 @@ from fewshot_gui.index.clip_reader import ClipReader
 from fewshot_gui.index.embedding_queue import QueueKey
 from fewshot_gui.index.indexer import FileParts, Indexer
 from fewshot_gui.index.runner import Runner
-from fewshot_gui.items import Box, FileTable, Floats, ItemKind, ItemTable, Rows, Scan
+from fewshot_gui.items import Box, FileTable, Floats, ImageStatus, ItemKind, ItemTable, Rows, Scan
 from fewshot_gui.items.box import Crop
 from fewshot_gui.items.file_table import NO_DIGEST
 from fewshot_gui.items.item_table import NO_BOX
@@ -42,7 +42,7 @@ class ItemSource:
     """A kind of item. Unless a subclass says otherwise, each file is one item, embedded on its own."""
 
     kind: ClassVar[ItemKind]
-    file_status: NDArray[np.int8] | None = None  # the `ImageStatus` of each file, if files are searched
+    file_status: NDArray[np.int8]  # the `ImageStatus` of each file; one that needs no search is done
 
     def __init__(self, context: SourceContext) -> None:
         self.context = context
@@ -100,6 +100,7 @@ class ItemSource:
         store = self.context.store
         expected = (image for image in store.state.answered_images() if not image.outside_path)
         self.indexer.list_files(scan, expected, store.unreadable())
+        self.file_status = np.full(len(self.files), ImageStatus.DONE, np.int8)
 
     def update_items(self, images: set[int], files: Iterable[int]) -> Rows | None:
         """Follow edits to some stored images, and the new digests of some files.

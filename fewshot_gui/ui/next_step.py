@@ -30,8 +30,6 @@ class Step:
 
 def _box_objects(project: ProjectState) -> str | None:
     status = project.snapshot.image_status
-    if status is None:
-        return None
     left = min(_ENOUGH_DONE, len(status)) - np.count_nonzero(status == ImageStatus.DONE)
     if left <= 0:
         return None
@@ -42,7 +40,7 @@ def _box_objects(project: ProjectState) -> str | None:
 
 def _sample_images(project: ProjectState) -> str | None:
     status = project.snapshot.image_status
-    if status is None or project.counts.unfinished_images <= IMAGE_ROUND:
+    if project.counts.unfinished_images <= IMAGE_ROUND:
         return None
     if np.count_nonzero(status == ImageStatus.DONE) >= _ENOUGH_DONE + IMAGE_ROUND:
         return None

@@ -124,7 +124,8 @@ def test_counts_say_which_images_have_objects_that_are_not_counted_yet(counter):
     user, page, _ = counter
     snapshot = user.project.snapshot
     (status := snapshot.predictions.status.copy())[page.editor.rows[0]] = Status.PENDING
-    table = CountsTable(replace(snapshot, predictions=replace(snapshot.predictions, status=status)))
+    table = CountsTable()
+    table.count(replace(snapshot, predictions=replace(snapshot.predictions, status=status)))
     assert [table.data(table.index(line, 1)) for line in (1, 2, 3)] == ["searched", "counting", "searched"]
 
 

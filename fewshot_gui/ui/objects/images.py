@@ -155,7 +155,7 @@ class ImagesPage(Page):
     def toggle_done(self) -> None:
         """Mark this image as done and go on to the next that is not, or else open it again."""
         project, snapshot, file = self.project, self.project.snapshot, self.editor.file
-        if file is None or snapshot.image_status is None or not self.path:
+        if file is None or not self.path:
             return
         if snapshot.image_status[file] == ImageStatus.DONE:
             project.edit(edits.mark_done(self.path, False), f"{self.path} is no longer done")
@@ -180,7 +180,7 @@ class ImagesPage(Page):
         if self._round and path in self._round.paths:
             self._follow_round(self._round)
             self.project.say(f"{path} is done")
-        elif status is not None and file is not None:
+        elif file is not None:
             left = np.flatnonzero(status != ImageStatus.DONE)
             if len(left):
                 self.turn(int(left[left.searchsorted(file) % len(left)]) - file)
@@ -196,7 +196,7 @@ class ImagesPage(Page):
         status, files = self.project.snapshot.image_status, self.project.snapshot.listing.files
         for path in images.paths:
             file = files.row(path)
-            if status is not None and file is not None and status[file] != ImageStatus.DONE:
+            if file is not None and status[file] != ImageStatus.DONE:
                 self.show_image(path)
                 return
         self._round = None
@@ -265,7 +265,7 @@ class ImagesPage(Page):
 
     def _describe(self) -> None:
         snapshot, file, files = self.project.snapshot, self.editor.file, self.project.snapshot.listing.files
-        status = None if file is None or snapshot.image_status is None else snapshot.image_status[file]
+        status = None if file is None else snapshot.image_status[file]
         place = (
             "This folder holds no images."
             if file is None

@@ -28,16 +28,15 @@ _MOST_TOTALS = 6  # lines in sight
 class CountsTable(TableText):
     """The folder's totals, then a line for each image. A column is counted when it is first shown."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self._sort = _IMAGE, Qt.SortOrder.AscendingOrder
-        self.count(snapshot)
 
     def count(self, snapshot: Snapshot) -> None:
         self._snapshot, self._labels = snapshot, cache(snapshot.predictions.labels)
         self._headings = ["Image", "Status", "Total", *(entry.name for entry in snapshot.classes), "Unknown"]
         self._is_counted = snapshot.listing.is_counted(snapshot.border)
-        files = 0 if snapshot.image_status is None else len(snapshot.image_status)
+        files = len(snapshot.image_status)
         self._columns: dict[int, NDArray[np.int64]] = {_IMAGE: np.arange(files)}
         column, order = self._sort
         keys = self._column(column if column < len(self._headings) else _IMAGE)
@@ -61,7 +60,8 @@ class CountsTable(TableText):
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self._sort = max(column, _IMAGE), order
-        self.count(self._snapshot)
+        if self.headings:  # it has counted
+            self.count(self._snapshot)
 
     def _text(self, line: int, column: int) -> str:
         status = self._column(_STATUS)
@@ -86,8 +86,6 @@ class CountsTable(TableText):
 
     def _column(self, column: int) -> NDArray[np.int64]:
         snapshot = self._snapshot
-        if snapshot.image_status is None:
-            return self._columns[_IMAGE]
         if column == _STATUS:
             return snapshot.image_status.astype(np.int64)
         if column not in self._columns:
@@ -110,7 +108,7 @@ class CountsPage(Page):
     follows = "listing", "predictions", "classes", "image_status", "border", "metadata", "reading"
 
     def __init__(self, project: ProjectState) -> None:
-        self.totals, self.table = TableText(), CountsTable(project.snapshot)
+        self.totals, self.table = TableText(), CountsTable()
         self._totals_view, self.view = LongTable(self.totals), LongTable(self.table, fills_width=False)
         super().__init__(project, self.view)
         self._estimating = LatestCall(project, self, self._on_totals, self._on_failure)
@@ -131,7 +129,6 @@ class CountsPage(Page):
         self.view.setSortingEnabled(True)
         self.view.activated.connect(self._open)
         self.table.modelReset.connect(self._size_columns)
-        self._size_columns()
 
     def ask(self) -> None:
         self.table.count(self.project.snapshot)

@@ -31,7 +31,6 @@ class Checked(NamedTuple):
 def _images_checked(project: ProjectState) -> Checked:
     """A missed object is in no crop, so whole images are what counts."""
     status = project.snapshot.image_status
-    assert status is not None
     done = int(np.count_nonzero(status == ImageStatus.DONE))
     statement = f"You have marked {done:,} of {counted(len(status), 'image')} as done."
     return Checked(done, len(status), statement, "In the others, objects may be missed or wrong.")
