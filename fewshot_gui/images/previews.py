@@ -28,12 +28,14 @@ def read_preview(data: bytes, at_least: int) -> Image.Image | None:
         file = _open(data)
         if not isinstance(file, MpoImageFile) or not file.mpinfo:
             return None
-        main, *others = file.mpinfo[_ENTRIES]
-        # An editor that saves the picture again changes its length, and leaves the index as it was.
-        end = main["Size"]
+        _, *others = file.mpinfo[_ENTRIES]
+        shape = file.width / file.height
+        # An editor that saves the picture again moves its end, and leaves the index as it was. New metadata
+        # outdates only the main picture's stated size, since offsets count from the index.
+        file.seek(1)
+        end = file.offset
         if not data[max(end - _PADDING, 0) : end].rstrip(b"\0\xff").endswith(JPEG_END):
             return None
-        shape = file.width / file.height
         for frame, entry in enumerate(others, 1):
             if not entry["Attribute"]["MPType"].startswith("Large Thumbnail"):
                 continue

@@ -57,6 +57,12 @@ def test_a_small_copy_comes_from_the_preview_with_the_main_pictures_size_and_ori
     assert not shows_mark(decode(data).image)
 
 
+def test_new_metadata_before_the_index_does_not_change_the_small_copy(photo):
+    data = with_index(jpeg(photo), marked_preview(photo))
+    comment = b"\xff\xfe" + struct.pack(">H", 3002) + 3000 * b"k"
+    assert decode(data[:2] + comment + data[2:], 256).image == decode(data, 256).image
+
+
 def edited_under_the_old_index(photo):
     original, edited = with_index(jpeg(photo), marked_preview(photo)), photo.copy()
     ImageDraw.Draw(edited).rectangle((600, 500, 900, 900), "black")
