@@ -81,15 +81,15 @@ def decode(source: Path | bytes, at_least: int | None = None, display: Display =
         stored, (width, height), metadata = _load(data, at_least)
         image = stored.render(display) if isinstance(stored, Raster) else stored
         already = image.info.get("comment") == _RENDERED
-        rendered = already or display != AUTOMATIC or (isinstance(stored, Raster) and not stored.is_photo)
+        rendered = already or display.is_chosen or (isinstance(stored, Raster) and not stored.is_photo)
 
         # Reduce first: all that follows costs by the pixel.
         factor = min(image.size) // at_least if at_least else 1
         if factor > 1:
             image = image.reduce(factor)
-        if display != AUTOMATIC and not already and not isinstance(stored, Raster):
+        if display.is_chosen and not already and not isinstance(stored, Raster):
             image = _as_raster(image).render(display)
-        image = _to_srgb(image, metadata.profile if display == AUTOMATIC else None)
+        image = _to_srgb(image, None if display.is_chosen else metadata.profile)
         if metadata.orientation in _UPRIGHT:
             image = image.transpose(_UPRIGHT[metadata.orientation])
         if isinstance(image, ImageFile.ImageFile):
@@ -174,7 +174,7 @@ def thumbnail(image: Image.Image) -> bytes:
 def is_plain(path: Path, display: Display = AUTOMATIC) -> bool:
     """Return whether a training loader, which only calls `convert("RGB")`, would see what `decode` shows."""
     path = long_path(path)
-    if display != AUTOMATIC or path.suffix.lower() not in _PLAIN_SUFFIXES or not path.is_file():
+    if display.is_chosen or path.suffix.lower() not in _PLAIN_SUFFIXES or not path.is_file():
         return False
     try:
         with path.open("rb") as stream, Image.open(stream, formats=_PLAIN_FORMATS) as file:

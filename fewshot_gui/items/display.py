@@ -26,6 +26,11 @@ class Display:
     intensity: tuple[float, float] | None = None  # the stored values that become black and white
     shared: SharedRanges | None = None  # measured, and used where there is no `intensity`
 
+    @property
+    def is_chosen(self) -> bool:
+        """Whether a user has set channels or a range. Otherwise a photo looks as it does anywhere."""
+        return self.channels is not None or self.intensity is not None
+
     @classmethod
     def of(cls, channels: object = None, intensity: object = None, shared: Any = None) -> Self:
         """Check what a user or a file gave."""

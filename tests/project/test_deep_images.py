@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageCms
 
 from fewshot_gui import Project
 from fewshot_gui.cli import main
@@ -54,6 +54,14 @@ def test_a_brighter_image_is_not_cut_off_and_a_photo_stays_as_it_is(plate, tmp_p
     assert brighter[..., 0].mean() == pytest.approx(127, abs=3)
     Image.new("RGB", (8, 8), (90, 30, 0)).save(tmp_path / "photo.png")
     assert brightest(plate, tmp_path / "photo.png") == [90, 30]
+
+
+def test_a_photo_among_deep_images_keeps_its_colour_profile(plate, tmp_path):
+    display = plate.pipeline.store.state.framing.display
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"####").replace(b"bXYZ", b"rXYZ").replace(b"####", b"bXYZ")
+    Image.new("RGB", (8, 8), (200, 0, 0)).save(tmp_path / "photo.png", icc_profile=swapped)
+    assert decode(tmp_path / "photo.png", display=display).image.getpixel((0, 0)) == (0, 0, 200)
 
 
 @pytest.mark.parametrize("support", ["plate", "p.fewshot"])
