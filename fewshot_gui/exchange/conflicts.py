@@ -29,6 +29,10 @@ class ConflictRule:
     def history(self) -> History:
         return History(self._store)
 
+    @cached_property
+    def _is_export(self) -> bool:
+        return self._labels.is_export or self._source.is_export
+
     def settle(self, *, is_correction: bool) -> bool:
         """Count a conflict, and return whether the source wins it."""
         wins = self.policy == "replace" or (self.policy == "corrections" and is_correction)
@@ -48,20 +52,31 @@ class ConflictRule:
         A copy of an old file has a new date. So the date counts only if the answer can be the file's own:
         the file is an export of ours, or the answer came from an import.
         """
-        is_export = self._labels.is_export or self._source.is_export
-        if given_at is not None and not is_export:
-            return given_at > (mine.time or 0)
-        return (is_export or mine.origin == IMPORT) and self._source.saved + _CLOCK_SLACK >= (mine.time or 0)
+        is_export, answered_at = self._is_export, mine.time or 0
+        if given_at is not None:
+            if not is_export:
+                return given_at > answered_at
+            if given_at < answered_at:  # it was exported before this answer was given
+                return False
+        return (is_export or mine.origin == IMPORT) and self._source.saved + _CLOCK_SLACK >= answered_at
+
+    def may_be_as_old_as(self, time: int | None) -> bool:
+        """Return whether the source may date from a time, or before. An export of ours may be saved again."""
+        return self._is_export or self._source.saved <= (time or 0) + _CLOCK_SLACK
 
     def admits(self, item: Item, said: Annotation) -> bool:
         """Return whether an answer or a tag is still to be merged. One that is outdated is a conflict."""
         return self.policy == "replace" or not self._is_outdated(item, said) or self.may_restore()
 
     def _is_outdated(self, item: Item, said: Annotation) -> bool:
-        """Return whether an annotation repeats an answer that the item once had, and no longer has."""
+        """Return whether an annotation repeats an answer that was withdrawn, or was about another picture."""
         state, class_id = self._store.state, self.history.ids.get(said.label)
         known = state.tags if said.status == TAGGED else state.classes
-        present = (state.tagged if said.status == TAGGED else state.answers).get(item.id, {}).values()
+        stored = (state.tagged if said.status == TAGGED else state.answers).get(item.id, {}).values()
+        present = [answer for answer in stored if state.images[item.image].shows(answer.revision)]
+        of_replaced_picture = [
+            answer for answer in stored if answer not in present and self.may_be_as_old_as(answer.time)
+        ]
 
         def repeats(answer: Answer) -> bool:
             is_same = (answer.class_id, answer.yes) == (class_id, said.status != REJECTED)
@@ -72,5 +87,5 @@ class ConflictRule:
             return known[class_id or 0].name != said.label  # the class has been renamed since
         if class_id not in known and not present:  # a deleted class may be imported again
             return False
-        earlier = filter(repeats, self.history.withdrawn_answers(item.id))
+        earlier = filter(repeats, [*self.history.withdrawn_answers(item.id), *of_replaced_picture])
         return any((said.time or 0) <= (answer.time or 0) for answer in earlier)

@@ -110,9 +110,13 @@ class ObjectImport(LabelImport):
         self._matched.notes["outline", "stored"] += 1
 
     def _was_reopened(self, image: Target) -> bool:
-        """Return whether a person has taken back an image's mark of being done."""
-        id = self._id_of(image)
-        return id in self._rule.history.once_done and not self._edit.state.is_done(id)
+        """Return whether an image's mark of being done was taken back, or was about another picture."""
+        state, id = self._edit.state, self._id_of(image)
+        if state.is_done(id):
+            return False
+        if id in state.done:
+            return self._rule.may_be_as_old_as(state.done[id].time)
+        return id in self._rule.history.once_done
 
     def _id_of(self, image: Target) -> int:
         """Return the id that an image had before this edit, or 0."""

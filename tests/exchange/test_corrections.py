@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -67,6 +68,17 @@ def test_an_export_that_was_saved_before_my_answer_does_not_replace_it(project, 
     os.utime(table, (1e9, 1e9))
     assert import_labels(project, table).kept == 1
     assert labels_of(project)["a.png"] == "fox"
+
+
+def test_a_row_that_states_an_earlier_time_than_my_answer_does_not_replace_it(project, labels_of, tmp_path):
+    table = export(project, tmp_path / "out.csv", authors=True).path
+    edit(table, "a.png,fox", "a.png,deer")
+    fixed = table.read_text()
+    table.write_text(re.sub(r"\d{4}(?=-\d\d-\d\d)", "2001", fixed))
+    assert import_labels(project, table).kept == 1
+    table.write_text(fixed)
+    import_labels(project, table)
+    assert labels_of(project)["a.png"] == "deer"
 
 
 def test_another_tools_table_corrects_only_what_a_table_brought(project, labels_of, tmp_path):
