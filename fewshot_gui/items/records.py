@@ -52,7 +52,11 @@ class Image(NamedTuple):
 
     def shows(self, revision: int) -> bool:
         """Return whether the file shows the picture of a revision. Only then is an answer to that known."""
-        return self.replaced_at <= revision <= self.revision or self.is_unchanged_since(revision)
+        current = range(self.replaced_at, self.revision + 1)
+        if revision in current:
+            return True
+        digest = self.digest_at(revision)  # that file may have been restored, and edited since
+        return digest is not None and digest in map(self.digest_at, current)
 
     @property
     def outside_path(self) -> str | None:

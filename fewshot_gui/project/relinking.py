@@ -24,7 +24,8 @@ def follow_content(state: State, files: FileTable, is_same: IsSamePicture) -> tu
     """Return the images that must change to match the folder, and what to remember of the folder.
 
     An image follows its content. If no file holds that any more, and its path holds something new to the
-    folder, the file was edited or replaced, and the image stays with a new revision. Otherwise it is missing.
+    folder, the file was edited or replaced, and the image stays with a new revision. Otherwise it is missing,
+    until a file at its path shows its picture again.
     """
     images: dict[int, Image] = {}
     for image in _unsettled(state, files):
@@ -64,19 +65,30 @@ def _follow_edits(images: dict[int, Image], state: State, files: FileTable, is_s
     for image in images.values():
         if image.outside_path or not image.digest:
             continue
-        answers = state.answers.get(image.id, {}).values()
-        revision = max((answer.revision for answer in answers), default=image.revision)
+        revision = max(state.answered_revisions(image.id), default=image.revision)
         labelled = image.digest_at(revision)
         if labelled and labelled not in taken and holding_earlier[labelled]:
             # The picture that was labelled is back, and takes its answers from the edited file.
             images[image.id] = _revised(image, labelled, is_replaced=not image.shows(revision))
-        elif not (paths_of[image.id] or image.missing or is_unsure):
+        elif not (paths_of[image.id] or is_unsure):
             for row in map(files.row, image.paths):
                 new = files.digest(row) if row is not None and files.present[row] else None
                 if row is not None and new and is_new(new):
-                    images[image.id] = _revised(image, new, is_replaced=not is_same(image, row))
+                    images[image.id] = _with_new_content(image, revision, new, row, is_same)
                     break
         taken.add(images[image.id].digest)
+
+
+def _with_new_content(image: Image, answered: int, new: bytes, row: int, is_same: IsSamePicture) -> Image:
+    """Return an image whose path now holds something new. `answered` is its last answer's revision."""
+    if is_same(image, row):
+        return _revised(image, new, is_replaced=False)
+    labelled = image.digest_at(answered)
+    if labelled and not image.shows(answered) and is_same(image._replace(digest=labelled), row):
+        # The labelled picture is back with an edit, as when the last scan met a half-written file.
+        restored = _revised(image, labelled, is_replaced=True)
+        return _revised(restored, new, is_replaced=False)
+    return image if image.missing else _revised(image, new, is_replaced=True)
 
 
 def _revised(image: Image, digest: bytes, *, is_replaced: bool) -> Image:

@@ -41,7 +41,6 @@ class Signatures:
     def __init__(self, store: Store, cache: Cache, display: Display, runner: Runner) -> None:
         self._store, self._cache, self._display, self._runner = store, cache, display, runner
         self._signing: Task[dict[bytes, Signature]] | None = None
-        self._signed: set[bytes] | None = None  # the digests that have one in the project file
         self._private: set[int] = set()  # the ids of the private classes and tags
         self._waiting: set[int] = set()  # the ids of the images to look at
 
@@ -54,7 +53,7 @@ class Signatures:
         private = self._store.state.private_classes()
         if private != self._private:
             self._private = private
-            self.note(self._store.state.images)
+            self.note(self._store.state.images)  # some may no longer be private
         self._collect(wait=wait)
         while self._waiting and not self._signing:
             wanted = self._next_batch(files)
@@ -66,47 +65,39 @@ class Signatures:
 
     def is_same_picture(self, owner: Store, image: Image, files: FileTable, row: int) -> bool | None:
         """Return whether a file shows an image of this or another project, or None if that is not known."""
-        before = self._recall(owner, image)
-        after = self._sign(_File.at(files, row)) if before else None
-        if not (before and after):
+        recalled = self._recall(owner, image)
+        now = self._sign(_File.at(files, row)) if recalled else None
+        if now is None:
             return None
         state = self._store.state
-        return before.shows_same(
-            after,
-            fixed_camera=state.camera_traps or state.normal_class is not None,
-            may_be_turned=not (state.objects or owner.state.box_items.get(image.id)),
+        fixed_camera = state.camera_traps or state.normal_class is not None
+        may_be_turned = not (state.objects or owner.state.box_items.get(image.id))
+        return any(
+            before.shows_same(now, fixed_camera=fixed_camera, may_be_turned=may_be_turned)
+            for before in recalled
         )
 
     def _next_batch(self, files: FileTable) -> list[_File]:
-        """Return the files of the next waiting images that need a signature, and erase the private ones'."""
+        """Return the files of the next waiting images that need a signature."""
         state = self._store.state
-        if self._signed is None:
-            self._signed = self._store.signed_digests()
-        wanted, erased = [], set()
-        for _ in range(min(_BATCH, len(self._waiting))):
-            image = state.images.get(self._waiting.pop())
-            if image is None:
-                continue
-            if self._private and self._private & state.given_classes(image.id):
-                erased |= self._signed.intersection([image.digest, *image.earlier])
-            elif image.digest not in self._signed and _has_work(state, image):
+        batch = [self._waiting.pop() for _ in range(min(_BATCH, len(self._waiting)))]
+        images = [state.images[id] for id in batch if id in state.images]
+        passed_over = self._store.signed(image.digest for image in images if image.digest)
+        passed_over |= state.private_digests(image.id for image in images)
+        wanted = []
+        for image in images:
+            if image.digest not in passed_over and _has_work(state, image):
                 rows = (row for row in map(files.row, image.paths) if row is not None)
                 found = (_File.at(files, row) for row in rows)
                 wanted += [file for file in found if file.is_read and file.content == image.digest][:1]
-        if erased:
-            with optional_write():
-                self._store.erase_signatures(erased)
-                self._signed -= erased
         return wanted
 
     def _collect(self, *, wait: bool) -> None:
         if self._signing and (wait or self._signing.done()):
             task, self._signing = self._signing, None
             signatures = task.result()
-            assert self._signed is not None
             with optional_write():
                 self._store.put_signatures(signatures)
-                self._signed.update(signatures)
 
     def _sign_all(self, files: list[_File], _report: object) -> dict[bytes, Signature]:
         """Return signatures by digest. It never reports, so a pause cannot keep a project from closing."""
@@ -124,20 +115,23 @@ class Signatures:
                 return self._of_data(data)
         return None
 
-    def _recall(self, owner: Store, image: Image) -> Signature | None:
-        """Return an image's stored signature, or else that of its thumbnail in the cache or of its copy."""
+    def _recall(self, owner: Store, image: Image) -> list[Signature]:
+        """Return an image's stored signature and that of its cached thumbnail, or else that of its copy.
+
+        The stored one may have been made with other channels or another intensity range.
+        """
         if image.digest is None:
-            return None
+            return []
         stored = owner.signature(image.digest)
-        if stored:
-            return stored
+        recalled = [stored] if stored else []
         cached = self._cache.thumbnails.get(image.digest, self._display)
         if cached:
-            return Signature.of(cached, None)
-        with suppress(FewshotError):
-            if image.id in owner.state.copies:
-                return self._of_data(owner.copy(image.id))
-        return None
+            recalled.append(Signature.of(cached, stored.captured if stored else None))
+        has_copy = image.id in owner.state.copies and owner.state.images[image.id].digest == image.digest
+        if has_copy and not recalled:
+            with suppress(FewshotError):
+                recalled.append(self._of_data(owner.copy(image.id)))
+        return recalled
 
     def _of_data(self, data: bytes) -> Signature:
         decoded = decode(data, THUMBNAIL_SIDE, self._display)
@@ -145,9 +139,13 @@ class Signatures:
 
 
 def _has_work(state: State, image: Image) -> bool:
-    """Return whether a person has answered an image or an object in it, or has noted anything else of it."""
+    """Return whether a person has answered a file's present picture, or has noted anything else of it.
+
+    A picture that has replaced an answered one has none. Nobody has looked at it, so it may be private.
+    """
     for item in state.answered_items(image.id):
-        if any(answer.origin != AUDIT for answer in state.answers[item.id].values()):
+        if any(answer.origin != AUDIT for answer in state.current_answers(item.id).values()):
             return True
-    notes = state.done, state.tagged, state.deleted_boxes, state.visit_fields
-    return any(image.id in by_image for by_image in notes)
+    revisions = [tag.revision for tag in state.tagged.get(image.id, {}).values()]
+    revisions += [box.revision for box in state.deleted_boxes.get(image.id, {}).values()]
+    return state.is_done(image.id) or bool(state.current_fields(image.id)) or any(map(image.shows, revisions))

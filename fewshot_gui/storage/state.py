@@ -196,6 +196,11 @@ class State:
         fields = self.visit_fields.get(image, {}).values()
         return [field for field in fields if self.images[image].shows(field.revision)]
 
+    def answered_revisions(self, image: int) -> set[int]:
+        """Return the revisions of an image at which it, or a box in it, was answered."""
+        items = self.answered_items(image)
+        return {answer.revision for item in items for answer in self.answers[item.id].values()}
+
     def private_classes(self) -> set[int]:
         return {known.id for known in (self.classes | self.tags).values() if known.is_private}
 
@@ -206,6 +211,14 @@ class State:
             answers = self.answers.get(item, {}) | self.tagged.get(item, {})
             given.update(answer.class_id for answer in answers.values() if answer.yes)
         return given
+
+    def private_digests(self, images: Iterable[int]) -> set[bytes]:
+        """Return every digest that the private ones among these images have had."""
+        private = self.private_classes()
+        if not private:
+            return set()
+        found = (self.images[image] for image in images if private & self.given_classes(image))
+        return {digest for image in found for digest in (image.digest, *image.earlier) if digest}
 
     def is_done(self, image: int) -> bool:
         """Return whether a person has boxed every object in the picture that the image's file holds now."""

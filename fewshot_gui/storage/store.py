@@ -3,8 +3,9 @@
 import logging
 import os
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 
 from fewshot_gui.errors import FewshotError
 from fewshot_gui.filesystem import decode_path
@@ -20,6 +21,7 @@ from fewshot_gui.storage.state import LastScan, Record, State
 
 _log = logging.getLogger(__name__)
 
+_MOST_PARAMETERS = 500  # of one query
 _LAST_DONE = "FROM steps WHERE undone = 0 ORDER BY id DESC LIMIT 1"
 _FIRST_UNDONE = "FROM steps WHERE undone = 1 ORDER BY id LIMIT 1"
 
@@ -40,6 +42,7 @@ class Store:
         self.sync()
         if not database.read_only:
             self._place_copies(self.state.copies)
+            self._erase_private_signatures(self.state.images)
 
     def sync(self) -> None:
         """Take in what other processes have written."""
@@ -174,23 +177,26 @@ class Store:
         self._take_copies(digests)
         self._place_copies(digests)
 
-    def signed_digests(self) -> set[bytes]:
-        return {digest for (digest,) in self.database.rows("SELECT digest FROM signatures")}
+    def signed(self, digests: Iterable[bytes]) -> set[bytes]:
+        """Return those of these digests that have a signature."""
+        found: set[bytes] = set()
+        remaining = iter(digests)
+        while batch := list(islice(remaining, _MOST_PARAMETERS)):
+            query = f"SELECT digest FROM signatures WHERE digest IN ({', '.join('?' * len(batch))})"
+            found.update(digest for (digest,) in self.database.rows(query, *batch))
+        return found
 
     def signature(self, digest: bytes) -> Signature | None:
         rows = self.database.rows("SELECT captured, levels FROM signatures WHERE digest = ?", digest)
         return Signature(*rows[0]) if rows else None
 
     def put_signatures(self, signatures: Mapping[bytes, Signature]) -> None:
-        rows = [(digest, *signature) for digest, signature in signatures.items()]
+        """Store signatures by digest, less those of images that have become private meanwhile."""
         with self.transaction() as connection:
+            images = filter(None, map(self.state.image_with.get, signatures))
+            public = signatures.keys() - self.state.private_digests(images)
+            rows = [(digest, *signatures[digest]) for digest in public]
             connection.executemany("REPLACE INTO signatures VALUES (?, ?, ?)", rows)
-
-    def erase_signatures(self, digests: Collection[bytes]) -> None:
-        with self.transaction() as connection:
-            connection.executemany(
-                "DELETE FROM signatures WHERE digest = ?", [(digest,) for digest in digests]
-            )
 
     def put_adapters(self, weights: bytes) -> int:
         """Store adapted weights, and return their row."""
@@ -221,6 +227,8 @@ class Store:
         self._touch(images)
         classes_changed = any(isinstance(record, Class) for record in added)
         self._place_copies(self.state.copies if classes_changed else images)
+        has_private_class = any(isinstance(record, Class) and record.is_private for record in added)
+        self._erase_private_signatures(self.state.images if has_private_class else set(images))
 
     def _take_copies(self, digests: Mapping[int, bytes]) -> None:
         self.state.copies.update(digests)
@@ -236,6 +244,16 @@ class Store:
                 for image in misplaced:
                     move_copy(connection, image)
             self.state.copies_apart ^= misplaced
+
+    def _erase_private_signatures(self, images: Iterable[int]) -> None:
+        """Take private images' signatures out of the file, since a signature is a tiny picture."""
+        digests = self.signed(self.state.private_digests(images))
+        if digests:
+            with optional_write(), self.transaction() as connection:
+                rows = [(digest,) for digest in digests]
+                connection.executemany("DELETE FROM signatures WHERE digest = ?", rows)
+            # They are signed again if this is undone.
+            self._touch([self.state.image_with[digest] for digest in digests & self.state.image_with.keys()])
 
     def _image_of(self, record: Record) -> int | None:
         """Return the image that a record is about, if there is one."""

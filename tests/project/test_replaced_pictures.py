@@ -2,8 +2,10 @@
 
 import csv
 import json
+import os
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from datetime import datetime, timedelta
 
@@ -13,7 +15,7 @@ from PIL import Image, ImageEnhance
 
 from fewshot_gui import Project, export, import_labels
 from fewshot_gui.backbones import Cache
-from tests.project.plain import snapshot_of, with_status
+from tests.project.plain import as_window, snapshot_of, with_status
 
 START = datetime(2024, 3, 1, 12)
 
@@ -164,6 +166,79 @@ def test_a_retouch_does_not_hide_an_earlier_replacement(project, photos):
     retouch(photos / "0.png")
     project.embed()
     assert project.prediction("0.png").status == "predicted"
+
+
+@pytest.mark.parametrize("meanwhile", ["half written", "replaced", "restored", "gone"])
+def test_a_picture_that_comes_back_with_an_edit_is_confirmed_again(project, photos, meanwhile):
+    file = photos / "0.png"
+    if meanwhile == "half written":
+        file.write_bytes(file.read_bytes()[:200])
+    elif meanwhile == "gone":
+        file.unlink()
+    else:
+        write_picture(file, 11)
+    project.embed()
+    write_picture(file, 0)
+    if meanwhile == "restored":
+        project.embed()
+    retouch(file)
+    project.embed()
+    assert with_status(project, "confirmed")["0.png"] == "up"
+    assert "0.png" in examples(project)
+
+
+def test_other_channels_do_not_make_an_edit_look_like_another_picture(project, photos):
+    project.frame(channels=(3, 1))
+    project.embed()
+    set_clock(photos / "0.png", START)
+    project.embed()
+    assert project.prediction("0.png").status == "confirmed"
+
+
+def test_an_export_about_the_old_picture_does_not_confirm_the_new_one(project, photos, tmp_path):
+    table = export(project, tmp_path / "old.csv").path
+    write_picture(photos / "0.png", 11)
+    project.embed()
+    assert import_labels(project, table).kept == 1
+    assert project.prediction("0.png").status == "predicted"
+
+    (tmp_path / "new.csv").write_text("file,species\n0.png,up\n")
+    os.utime(tmp_path / "new.csv", (time.time() + 60,) * 2)
+    import_labels(project, tmp_path / "new.csv")
+    assert project.prediction("0.png").status == "confirmed"
+
+
+def test_an_export_of_the_old_pictures_boxes_does_not_finish_the_new_one(photos, tmp_path):
+    for number in range(1, 8):
+        (photos / f"{number}.png").unlink()
+    with Project.create(tmp_path / "p.fewshot", photos, model="pixels", objects=True) as project:
+        project.label("0.png", "cell", box=(0, 0, 0.5, 0.5))
+        project.mark_done("0.png")
+        older = export(project, tmp_path / "old.json", "coco").path
+        write_picture(photos / "0.png", 11)
+        import_labels(project, older)
+        assert not with_status(project, "confirmed")
+        assert project.unfinished_images() == ["0.png"]
+
+
+def test_a_signature_goes_with_the_edit_that_makes_its_picture_private(project, tmp_path):
+    store = project.pipeline.store
+    digest = store.state.images[store.state.image_at["0.png"]].digest
+    signature = store.signature(digest)
+    as_window(project).set_private("up")
+    assert signature_count(tmp_path / "p.fewshot") == 2
+    store.put_signatures({digest: signature})  # as from a task that was under way
+    assert signature.levels not in (tmp_path / "p.fewshot").read_bytes()
+    project.undo()
+    project.embed()
+    assert signature_count(tmp_path / "p.fewshot") == 4
+
+
+def test_a_picture_that_nobody_has_answered_gets_no_signature(project, photos, tmp_path):
+    write_picture(photos / "0.png", 11)
+    project.embed()
+    project.label("4.png", "up")
+    assert signature_count(tmp_path / "p.fewshot") == 5
 
 
 def test_each_answer_stays_with_its_picture_through_undo_and_a_restored_file(project, photos):
