@@ -131,7 +131,8 @@ class FileJudge(AbstractContextManager["FileJudge"]):
             labels = {name: value for name, value in labels.items() if name not in answer.no}
             status = "predicted" if labels else "unknown"
         is_private = bool(answer and answer.is_private) or not self._private.isdisjoint(labels or [nearest])
-        confidence, novelty = probabilities[order[0]], float(verdict.novelty)
+        confidence = None if nearest == self.normal else probabilities[order[0]]  # that has only a rank
+        novelty = float(verdict.novelty)
         return FileVerdict(status, labels, nearest, confidence, novelty, decoded.captured, is_private)
 
 

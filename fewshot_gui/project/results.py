@@ -296,6 +296,7 @@ class Results(Sequence[Prediction]):
         predictions, names = self.predictions, self.classes
         labels = tuple(names[index] for index in predictions.labels_of(row))
         nearest, novelty = int(predictions.nearest[row]), float(predictions.novelty[row])
+        has_probability = nearest not in (NO_CLASS, self.normal_class)  # the normal class has only a rank
         distances = statuses = confidences = None
         if self.fit and not math.isnan(novelty):
             block, within = divmod(row, _BLOCK)
@@ -313,7 +314,7 @@ class Results(Sequence[Prediction]):
             label=next(iter(labels), None),
             status=Status(predictions.status[row]).name.lower(),
             nearest=None if nearest == NO_CLASS else names[nearest],
-            confidence=None if nearest == NO_CLASS else float(predictions.confidence[row]),
+            confidence=float(predictions.confidence[row]) if has_probability else None,
             novelty=novelty if distances else None,
             distances=distances,
             labels=labels,

@@ -59,6 +59,19 @@ def test_a_defect_class_takes_its_kind_and_the_summary_counts_misses(parts):
     assert snapshot_of(parts).inspection.about_false_alarms().startswith("About 10%")
 
 
+@pytest.mark.parametrize("level", ["class", "group"])
+def test_a_table_gives_no_confidence_for_the_normal_class(parts, tmp_path, level):
+    parts.label(PAINTED[0], "paint")
+    parts.group_classes("paint", "defect")
+    with export(parts, tmp_path / "out.csv", level=level).path.open(encoding="utf-8-sig") as table:
+        rows = list(csv.DictReader(table))
+    assert {(row["nearest"] == "good", row["confidence"] == "") for row in rows} == {
+        (True, True),
+        (False, False),
+    }
+    assert all(row["novelty"] for row in rows)
+
+
 def test_a_no_to_good_is_never_predicted_good(parts):
     parts.answer(no={"good": GOOD[11]})
     assert by_path(parts)[GOOD[11]].status == "unknown"

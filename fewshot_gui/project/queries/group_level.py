@@ -49,6 +49,8 @@ class GroupResults(Results):
         self._group_named = dict(zip(by_class.classes, groups, strict=True))
         self.classes = list(dict.fromkeys(groups))
         self._group_of = np.array([*map(self.classes.index, groups), NO_CLASS], np.int16)  # by class index
+        if by_class.normal_class is not None:
+            self.normal_class = int(self._group_of[by_class.normal_class])
 
     @cached_property
     def predictions(self) -> Predictions:
