@@ -4,8 +4,9 @@ They see only summary numbers, never embeddings, so they carry over to any domai
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -20,6 +21,7 @@ _MOST_SHOTS, _MOST_WAYS = 300, 120  # training sees no more
 _LEAST_FACTOR, _MOST_FACTOR = 0.05, 2.5  # by which answers correct an image's logits
 _NEWTON_STEPS = 2
 _MANY_VALIDATED = 400  # left-out examples
+_BEYOND_TRAINING = 1200  # examples; few tasks of training have more, and none has twice as many
 _PLENTY = math.log(80)  # examples, beyond which only their number beside the other classes' matters
 
 
@@ -180,10 +182,9 @@ class Validation:
         A person may label only hard images, so their accuracy need not be the folder's. The confidence on
         the folder, at the temperature that best explains the left-out examples, has no such bias.
         """
-        usable = (support.counts[self.labels] > 1).nonzero()[:, 0]
-        left_out, labels = self.left_out.detach()[usable], self.labels[usable]
+        left_out, labels = self._usable(support)
         log = best_log_sharpness(left_out, labels, interpolate=interpolate)
-        expected = _log_odds((log.exp() * self.folder.detach()).softmax(1).amax(1).mean())
+        expected = _log_odds(_mean_confidence(self.folder.detach(), log))
         accuracy = _log_odds(((left_out.argmax(1) == labels).sum() + 1) / (len(labels) + 2))
         on_examples = _log_odds(((log.exp() * left_out).softmax(1).amax(1).sum() + 1) / (len(labels) + 2))
         weight = torch.tensor(len(labels) / (len(labels) + 25))  # a few examples say little
@@ -191,6 +192,18 @@ class Validation:
             [expected - confidence, accuracy - confidence, 2 * (on_examples - expected)]
         )
         return torch.cat([weight * differences, torch.stack([2 * log, expected - 1, 2 * weight - 1])])
+
+    def log_sharpness_for(self, support: Support, logits: Tensor) -> float:
+        """Return the log of the factor that gives the folder's [n, C] logits the confidence shown here."""
+        log = best_log_sharpness(*self._usable(support), interpolate=True)
+        wanted = _mean_confidence(self.folder.detach(), log)
+        logs = torch.linspace(-1.5, 1.5, 9)
+        return float(np.interp(wanted, [_mean_confidence(logits.detach(), log) for log in logs], logs))
+
+    def _usable(self, support: Support) -> tuple[Tensor, Tensor]:
+        """Return the logits and labels of the examples that are not alone in their class."""
+        rows = (support.counts[self.labels] > 1).nonzero()[:, 0]
+        return self.left_out.detach()[rows], self.labels[rows]
 
 
 class Calibrated(Classifier):
@@ -207,7 +220,8 @@ class Calibration(nn.Module):
         super().__init__()
         self.confidence, self.unknown = Correction(15 + signs, 2), Correction(15 + signs, 1)
         self.log_softening = 0.0  # taken off the sharpness, for images that no training resembled
-        self.interpolation = nn.Buffer(torch.zeros(()))  # of the best sharpness; training sets it to 1
+        # Training sets it to 1. The heads of version 0.1 have no rules for hundreds of examples.
+        self.many_examples = nn.Buffer(torch.zeros(()))
 
     def forward(
         self,
@@ -219,13 +233,13 @@ class Calibration(nn.Module):
         threshold: Tensor,
     ) -> Scales:
         """Return the method's own two scales, corrected. `raw` holds the scores of some unlabelled images."""
-        confidence = _log_odds((log_sharpness.exp() * raw.logits).softmax(1).amax(1).mean())
+        confidence = _log_odds(_mean_confidence(raw.logits, log_sharpness))
         novelties = (
             (raw.novelty / threshold).quantile(torch.tensor([0.15, 0.6, 0.9, 0.98])).clamp(min=0.2).log()
         )
         inputs = (
             sizes(support),
-            validation.summary(support, confidence, interpolate=bool(self.interpolation)),
+            validation.summary(support, confidence, interpolate=bool(self.many_examples)),
             confidence[None] - 1.5,
             3 * novelties + 1,
             signs,
@@ -233,7 +247,12 @@ class Calibration(nn.Module):
         evidence = torch.cat(inputs).detach()
         # With one class there is nothing to validate, and the threshold has weights of its own.
         corrections = self.corrections(evidence) if support.ways > 1 else torch.zeros(3)
-        return Scales(evidence, corrections, log_sharpness - self.log_softening, threshold)
+        scales = Scales(evidence, corrections, log_sharpness, threshold)
+        # Where the network has seen nothing like it, the left-out examples are many enough to decide.
+        trust = min(len(support.labels) / _BEYOND_TRAINING - 1, 1)
+        if self.many_examples and support.ways > 1 and trust > 0:
+            log_sharpness = log_sharpness + trust * validation.log_sharpness_for(support, scales(raw).logits)
+        return replace(scales, log_sharpness=log_sharpness - self.log_softening)
 
     def corrections(self, evidence: Tensor) -> Tensor:
         """Return what `correct` takes, shape [..., 3]."""
@@ -253,6 +272,10 @@ def best_log_sharpness(logits: Tensor, labels: Tensor, *, interpolate: bool) -> 
     before, at, after = losses[best - 1 : best + 2]
     steps: Tensor = (before - after) / (2 * (before - 2 * at + after))
     return logs[best] + steps * (logs[1] - logs[0])
+
+
+def _mean_confidence(logits: Tensor, log_sharpness: Tensor) -> Tensor:
+    return (log_sharpness.exp() * logits).softmax(1).amax(1).mean()
 
 
 def _log_odds(share: Tensor) -> Tensor:

@@ -54,7 +54,7 @@ def fit_corrections(method: Method, datasets: Sequence[Dataset], run: Run) -> No
     Solving a task is slow and correcting its scores is quick, so each is solved once and used many times.
     """
     (network,) = (module for module in method.modules() if isinstance(module, Calibration))
-    network.interpolation.fill_(1)
+    network.many_examples.fill_(1)
     records, start = [], deepcopy(network.state_dict())
     with torch.no_grad():
         for weight in (*network.confidence.output.parameters(), *network.unknown.output.parameters()):
