@@ -83,8 +83,9 @@ def suggest(draws: int = 5, most: int = 8) -> None:
 def unknown(draws: int = 10) -> None:
     rows = []
     for folder, tokens in eval_sets():
-        dataset, found = read_dataset(MODEL, folder), []
-        labels, ours, theirs = dataset.labels, classifier_on(METHOD, dataset.embeddings), baseline_on(tokens)
+        dataset, found = read_dataset(MODEL, folder, crops=True), []
+        labels, theirs = dataset.labels, baseline_on(tokens)
+        ours = classifier_on(METHOD, dataset.embeddings, dataset.crops)
         for draw in range(draws):
             every = draw_examples(labels, 5, draw)
             classes = torch.from_numpy(np.random.default_rng(draw).permutation(dataset.ways))
