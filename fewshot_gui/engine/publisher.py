@@ -3,7 +3,6 @@
 import dataclasses
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -71,22 +70,25 @@ class Publisher:
             self._visible = visible
             pipeline.images.indexer.prioritise(visible.rows)
 
-    def reopen(self, target: Path) -> Pipeline | None:
+    def reopen(self, target: Path, runner: Runner) -> Pipeline | None:
         """Show a project, or a folder's, as it last was, and open it. Return None if that was not kept."""
         shown = self.sent or load_snapshot(
             project_file_for(resolved(target)) if target.is_dir() else resolved(target)
         )
         if shown is None:
             return None
-        with ThreadPoolExecutor(1) as sender:  # sending lasts until the window has started
-            if self.sent is None:
-                self.listing, self.sent = self.listing + 1, shown
-                sender.submit(
-                    self._send, Update(self._project, self.listing, changed_fields(None, shown), None, 0)
-                )
+        sending = None
+        if self.sent is None:  # sending lasts until the window has started, so the project opens meanwhile
+            self.listing, self.sent = self.listing + 1, shown
+            update = Update(self._project, self.listing, changed_fields(None, shown), None, 0)
+            sending = runner.submit("Sending the last view", lambda _: self._send(update))
+        try:
             pipeline = open_pipeline(
                 shown.file, lambda folder: load_scan(shown, folder) or scan_if_there(folder)
             )
+        finally:
+            if sending:
+                sending.result()
         images = pipeline.images
         if images.files.scan.remembered:
             self._saved_scan = scan_version(shown)

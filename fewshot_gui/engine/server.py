@@ -270,7 +270,7 @@ class _Server:
             from fewshot_gui.images.demo import place_demo
 
             place_demo(target)
-        self._pipeline = publisher.reopen(target)
+        self._pipeline = publisher.reopen(target, self._jobs)
         self._is_loading = self._pipeline is not None
         if self._is_loading:
             importlib.import_module("fewshot_gui.engine.edits")  # torch's import would slow this one

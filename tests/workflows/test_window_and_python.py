@@ -32,6 +32,9 @@ def tables(file):
             found[table] = sorted(database.execute(f"SELECT {compared} FROM {table}"), key=repr)
     answered = {item for item, *_ in found["answers"]}  # the window may never copy a short-lived example
     found["copies"] = [copy for copy in found["copies"] if copy[0] in answered]
+    answered_digests = {digest for image, digest, *_ in found["images"] if image in answered}
+    # The window signs pictures in a pause, so it may never sign one whose answer was short-lived.
+    found["signatures"] = [signature for signature in found["signatures"] if signature[0] in answered_digests]
     # Which predictions were made before their answers depends on when the model ran, not on the edits.
     found["blobs"] = [blob for blob in found["blobs"] if not blob[0].startswith("tested predictions")]
     found["settings"] = [(key, key == "objects" or value) for key, value in found["settings"]]
