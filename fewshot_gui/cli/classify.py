@@ -60,7 +60,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--intensity",
-        type=number_or_folder,
+        type=intensity_argument,
         nargs="+",
         metavar="VALUE",
         help="LOW HIGH, the values that become black and white in every image; or folder, or each",
@@ -128,7 +128,7 @@ def run(arguments: Namespace) -> None:
         print(f"Wrote {arguments.out}: {summary}.", file=sys.stderr)
 
 
-def number_or_folder(text: str) -> float | str:
+def intensity_argument(text: str) -> float | str:
     return text if text in ("folder", "each") else float(text)
 
 

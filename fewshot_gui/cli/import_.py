@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--on-conflict",
         choices=("keep", "replace"),
-        help="for a person's answer that SOURCE contradicts (default: keep, unless SOURCE corrects it)",
+        help="for a person's answer that SOURCE contradicts (default: the later one stands)",
     )
     parser.add_argument("--path-column", metavar="C", help="the name or number of the column of images")
     parser.add_argument(

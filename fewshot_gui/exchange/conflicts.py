@@ -11,7 +11,7 @@ from fewshot_gui.items.imported import OnConflict
 from fewshot_gui.storage.store import Store
 
 Policy = OnConflict | Literal["corrections"] | None
-"""With "corrections", only a later correction replaces an answer. With None, the user is asked."""
+"""With "corrections", only a later answer replaces one. With None, the user is asked."""
 
 KEPT_ADVICE = "--on-conflict replace overrules your own answers"
 
@@ -42,31 +42,29 @@ class ConflictRule:
             self.kept += 1
         return wins
 
-    def may_restore(self) -> bool:
-        """Return whether the source may bring back something that a person has taken away here."""
+    def settle_removal(self) -> bool:
+        """Settle a conflict with something that a person has taken away. Return whether it comes back."""
         return self.policy == "replace" or self.settle(is_correction=False)
 
-    def corrects(self, mine: Answer, given_at: int | None = None) -> bool:
-        """Return whether the source is a later version of an answer. `given_at` is the time that it states.
+    def is_later(self, mine: Answer, given_at: int | None = None) -> bool:
+        """Return whether the source is later than an answer: by the time that it states, else by its file's.
 
-        A copy of an old file has a new date. So the date counts only if the answer can be the file's own:
-        the file is an export of ours, or the answer came from an import.
+        An export of ours keeps a row's time when that row is fixed, so there the file's time counts too.
         """
-        is_export, answered_at = self._is_export, mine.time or 0
-        if given_at is not None:
-            if not is_export:
-                return given_at > answered_at
-            if given_at < answered_at:  # it was exported before this answer was given
-                return False
-        return (is_export or mine.origin == IMPORT) and self._source.saved + _CLOCK_SLACK >= answered_at
+        answered_at = mine.time or 0
+        if given_at is not None and not self._is_export:
+            return given_at > answered_at
+        if given_at is not None and given_at < answered_at:
+            return False
+        return self._source.saved + _CLOCK_SLACK >= answered_at
 
     def may_be_as_old_as(self, time: int | None) -> bool:
         """Return whether the source may date from a time, or before. An export of ours may be saved again."""
         return self._is_export or self._source.saved <= (time or 0) + _CLOCK_SLACK
 
-    def admits(self, item: Item, said: Annotation) -> bool:
-        """Return whether an answer or a tag is still to be merged. One that is outdated is a conflict."""
-        return self.policy == "replace" or not self._is_outdated(item, said) or self.may_restore()
+    def settle_outdated(self, item: Item, said: Annotation) -> bool:
+        """Return whether an answer or a tag is to be merged. An outdated one is counted as a conflict."""
+        return self.policy == "replace" or not self._is_outdated(item, said) or self.settle_removal()
 
     def _is_outdated(self, item: Item, said: Annotation) -> bool:
         """Return whether an annotation repeats an answer that was withdrawn, or was about another picture."""
@@ -86,6 +84,11 @@ class ConflictRule:
         if any(map(repeats, present)):
             return known[class_id or 0].name != said.label  # the class has been renamed since
         if class_id not in known and not present:  # a deleted class may be imported again
+            return False
+        is_new_version = not self._is_export and all(
+            answer.origin == IMPORT and self.is_later(answer, said.time) for answer in present
+        )
+        if present and is_new_version:  # a table that is kept elsewhere may go back to an earlier label
             return False
         earlier = filter(repeats, [*self.history.withdrawn_answers(item.id), *of_replaced_picture])
         return any((said.time or 0) <= (answer.time or 0) for answer in earlier)

@@ -42,7 +42,7 @@ def import_labels(
     """Label the project's images from a table, class folders, XMP keywords, an export or a project file.
 
     Where the source contradicts a person's answer, `on_conflict` says whether to "keep" or "replace" that
-    answer, and the result counts them. By default it is kept, unless the source is a later correction of it.
+    answer, and the result counts them. By default the later of the two stands.
     If nothing matches, that is an error.
     If the source is ambiguous, the error says which of the other options settles it. A column is a name or a
     number from 1, and several label columns are ticks, one a class. `class_level` counts folders from 1.

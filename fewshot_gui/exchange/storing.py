@@ -89,16 +89,16 @@ class LabelImport:
         if answers or tags:
             for twin in twins:  # they are one item, which is noted at each path
                 item = edit.item(*twin)
-            current = [self._incoming(answer) for answer in answers if rule.admits(item, answer)]
+            current = [self._incoming(answer) for answer in answers if rule.settle_outdated(item, answer)]
             merge_answers(edit, item, current, self._takes_theirs)
             for tag in tags:
-                if rule.admits(item, tag):
+                if rule.settle_outdated(item, tag):
                     edit.tag(item, edit.ensure_tag(tag.label))
         return True
 
     def _takes_theirs(self, conflict: Conflict) -> bool:
         _, given_at = conflict.theirs.given or (None, None)
-        return self._rule.settle(is_correction=self._rule.corrects(conflict.mine, given_at))
+        return self._rule.settle(is_correction=self._rule.is_later(conflict.mine, given_at))
 
     def _with_visits(self, frame: Target, said: list[Annotation]) -> list[Annotation]:
         """Return a frame's annotations, with those about its visit that add to what is known of it."""

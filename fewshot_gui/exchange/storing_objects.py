@@ -39,7 +39,7 @@ class ObjectImport(LabelImport):
         notes["box", "to classify"] += len(detections)
         if is_searched:
             set_detections(self._edit, image, detections)
-        elif is_done and all(stored) and (not self._was_reopened(image) or self._rule.may_restore()):
+        elif is_done and all(stored) and (not self._was_reopened(image) or self._rule.settle_removal()):
             set_done(self._edit, image)
         if not (labelled or is_searched):
             notes["image", "taken as empty" if is_done else "without a box left open"] += 1
@@ -58,7 +58,7 @@ class ObjectImport(LabelImport):
         least_overlap = dict.fromkeys(stored, _SAME_OBJECT)
         for box in self._outdated_boxes(image, stored, boxes) if is_done else []:
             # A source that still has a deleted box is an older one.
-            is_later = all(map(self._rule.corrects, state.answers[stored[box].id].values()))
+            is_later = all(map(self._rule.is_later, state.answers[stored[box].id].values()))
             if self._rule.settle(is_correction=is_later and not was_deleted.any()):
                 delete_object(self._edit, targets.boxed(image, box))
                 del least_overlap[box]
@@ -70,7 +70,7 @@ class ObjectImport(LabelImport):
         for index, (annotation, box) in enumerate(zip(labelled, boxes, strict=True)):
             if known and overlap[index] >= least_overlap[known[nearest[index]]]:
                 objects[targets.boxed(image, known[nearest[index]])].append(annotation)
-            elif not was_deleted[index] or self._rule.may_restore():
+            elif not was_deleted[index] or self._rule.settle_removal():
                 objects[targets.boxed(image, box)].append(annotation)
         return objects
 
@@ -104,7 +104,7 @@ class ObjectImport(LabelImport):
             return
         if self._edit.outline(item) not in (None, outlines[0]):
             is_new = outlines[0] not in self._rule.history.withdrawn_outlines[item.image]
-            if not self._rule.settle(is_correction=is_new and all(map(self._rule.corrects, answers))):
+            if not self._rule.settle(is_correction=is_new and all(map(self._rule.is_later, answers))):
                 return
         self._edit.set_outline(item, outlines[0])
         self._matched.notes["outline", "stored"] += 1

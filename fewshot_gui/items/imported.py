@@ -34,7 +34,7 @@ class Disagreement:
     theirs: Said
     box: Box | None = None  # in a project of objects
     picture_differs: bool = False  # their file has this path, but other bytes
-    is_correction: bool = False  # they had my answer, and changed it
+    is_correction: bool = False  # theirs is the later answer
 
 
 @dataclass(frozen=True)

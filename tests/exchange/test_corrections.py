@@ -1,9 +1,10 @@
-"""By default an import replaces a person's answer only with a later correction of it."""
+"""By default an import replaces a person's answer only with a later one."""
 
 import json
 import os
 import re
 import shutil
+import time
 
 import pytest
 from PIL import Image
@@ -81,25 +82,34 @@ def test_a_row_that_states_an_earlier_time_than_my_answer_does_not_replace_it(pr
     assert labels_of(project)["a.png"] == "deer"
 
 
-def test_another_tools_table_corrects_only_what_a_table_brought(project, labels_of, tmp_path):
-    project.unlabel("c.png")
-    for name in ("hare", "deer"):
-        (tmp_path / "t.csv").write_text(f"file,species\na.png,{name}\nc.png,{name}\n")
+@pytest.mark.parametrize(("saved", "stands"), [(1e9, "fox"), (None, "hare")])
+def test_another_tools_table_replaces_only_earlier_answers(project, labels_of, tmp_path, saved, stands):
+    (table := tmp_path / "t.csv").write_text("file,species\na.png,hare\n")
+    os.utime(table, saved and (saved, saved))
+    import_labels(project, table)
+    assert labels_of(project)["a.png"] == stands
+
+
+def test_a_table_that_is_kept_elsewhere_may_go_back_to_its_earlier_label(project, labels_of, tmp_path):
+    for name in ("hare", "deer", "hare"):
+        (tmp_path / "t.csv").write_text(f"file,species\na.png,{name}\n")
         import_labels(project, tmp_path / "t.csv")
-        assert labels_of(project) == {"a.png": "fox", "b.png": "fox", "c.png": name}
+        assert labels_of(project)["a.png"] == name
 
 
-def test_a_colleague_wins_only_where_they_corrected_my_answer(project, labels_of, tmp_path):
+def test_the_later_of_my_answer_and_a_colleagues_stands(project, labels_of, tmp_path, monkeypatch):
     project.unlabel("c.png")
-    file = project.pipeline.store.database.file
+    file, now = project.pipeline.store.database.file, time.time()
     project.close()
-    with Project.open(shutil.copy(file, tmp_path / "theirs.fewshot")) as theirs:
+    with Project.open(shutil.copy(file, tmp_path / "theirs.fewshot")) as theirs, Project.open(file) as mine:
+        mine.label("b.png", "deer")
+        monkeypatch.setattr(time, "time", lambda: now + 60)
         theirs.label(["a.png", "b.png", "c.png"], "hare")
-    with Project.open(file) as mine:
-        mine.label(["b.png", "c.png"], "deer")
+        monkeypatch.setattr(time, "time", lambda: now + 120)
+        mine.label("c.png", "deer")
         imported = import_labels(mine, tmp_path / "theirs.fewshot")
-        assert labels_of(mine) == {"a.png": "hare", "b.png": "deer", "c.png": "deer"}
-        assert (imported.replaced, imported.kept) == (1, 2)
+        assert labels_of(mine) == {"a.png": "hare", "b.png": "hare", "c.png": "deer"}
+        assert (imported.replaced, imported.kept) == (2, 1)
 
 
 def boxes_of(project):

@@ -44,9 +44,9 @@ SAVED = {
 
 @pytest.fixture
 def take(blank, tmp_path):
-    def take(content, name="labels.csv", **options):
+    def take(content, name="labels.csv"):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return import_labels(blank, tmp_path / name, **options)
+        return import_labels(blank, tmp_path / name)
 
     return take
 
@@ -89,7 +89,7 @@ def test_classes_that_differ_only_in_case_are_pointed_out(project, tmp_path):
 
 def test_an_import_is_one_undo_step(take, awkward, awkward_labels, labels_of):
     classes = awkward.classes
-    take(CLEAN, on_conflict="replace")
+    take(CLEAN)
     assert labels_of(awkward) == awkward_labels | LABELS
     awkward.undo()
     assert (labels_of(awkward), awkward.classes) == (awkward_labels, classes)

@@ -137,10 +137,7 @@ def test_identical_files_get_one_answer(read, photos, project_on, labels_of, tmp
 
 @pytest.mark.parametrize(
     ("options", "said", "label"),
-    [
-        ({"on_conflict": "replace"}, "2 earlier answers replaced", "boar"),
-        ({"on_conflict": "keep"}, "2 earlier answers kept", "fox"),
-    ],
+    [({}, "2 earlier answers replaced", "boar"), ({"on_conflict": "keep"}, "2 earlier answers kept", "fox")],
 )
 def test_an_import_counts_the_answers_that_it_contradicts(options, said, label, project, labels_of, tmp_path):
     (table := tmp_path / "t.csv").write_text("0.png,boar\n1.png,hare\n2.png,boar\nspare.png,boar\n")

@@ -34,7 +34,7 @@ def edit_for_ever(file, first, returned):
             else:
                 table = file.with_name("labels.csv")
                 table.write_text("path,label\n" + "".join(f"{path},{number % 50}\n" for path in PATHS))
-                import_labels(project, table)
+                import_labels(project, table, on_conflict="replace")
             returned.send(number)
 
 

@@ -117,9 +117,9 @@ class Merger:
                 self._said(theirs, conflict.theirs.to.id),
             )
             is_their_own = conflict.mine.serial > self._edit.state.last_serial  # for an identical file
-            is_correction = is_their_own or (
-                self._have_they_withdrawn(their_item, conflict.mine) and not pair.differs
-            )
+            is_later = (theirs.time or 0) >= (conflict.mine.time or 0)
+            they_changed_mine = self._have_they_withdrawn(their_item, conflict.mine)
+            is_correction = is_their_own or ((is_later or they_changed_mine) and not pair.differs)
             disagreement = Disagreement(pair.mine.path, *sides, item.box, pair.differs, is_correction)
             self.disagreements.append(disagreement)
             if self._takes(disagreement):
