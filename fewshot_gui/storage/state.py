@@ -163,6 +163,10 @@ class State:
 
     def ordered_classes(self) -> list[Class]:
         """Return the classes in the order of their indices. A group is together, at its first member."""
+        return list(self._classes_in_order)
+
+    @cached_property
+    def _classes_in_order(self) -> list[Class]:
         return in_order(self.classes.values())
 
     def ordered_tags(self) -> list[Class]:
@@ -321,6 +325,8 @@ class State:
             self.last_serial = max(self.last_serial, record.serial)
         elif isinstance(record, DrawnOutline):
             self.outline_edits += 1
+        elif isinstance(record, Class):
+            vars(self).pop("_classes_in_order", None)
         elif isinstance(record, SettingRow):
             vars(self).pop("settings", None)
 
