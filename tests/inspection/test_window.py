@@ -30,3 +30,24 @@ def test_the_job_shows_the_defects_first_and_then_sorts_new_files(newcomer, tmp_
     dialog.reject()
     user.settle()
     assert user.dialog.windowTitle() == "Sorted"
+
+
+def test_the_page_scrolls_up_to_a_new_worst_image(newcomer, tmp_path):
+    user = newcomer
+    with parts_project(tmp_path) as project:
+        project.set_normal("good")
+    user.open(tmp_path / "parts.fewshot")
+    page = user.panels.view(OddPage)
+    user.turn_to(page)
+    page.grid.setFixedHeight(150)
+    user.settle()
+    bar = page.grid.verticalScrollBar()
+    user.click_on(page.grid.viewport(), page.grid.tile_area(0).center())
+    page.grid.setFocus()
+    user.press("1")
+    user.settle()
+    bar.setValue(40)
+    assert bar.value() == 40
+    user.press("Escape")
+    user.settle()
+    assert bar.value() == 0

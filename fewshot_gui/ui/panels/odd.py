@@ -74,7 +74,10 @@ class OddPage(GridPage):
         predictions = self.project.snapshot.predictions
         rows = np.flatnonzero(is_guess(predictions.status))
         order = np.argsort(-predictions.novelty[rows], kind="stable")
+        has_new_worst = not np.array_equal(rows[order[:1]], self.grid.rows[:1])
         self.grid.set_rows(rows[order], "Every image is answered.")
+        if has_new_worst and not self.project.selection.count:
+            self.grid.verticalScrollBar().setValue(0)
         self._describe()
 
     def is_outdated_by(self, fields: frozenset[str]) -> bool:
