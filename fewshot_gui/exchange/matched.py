@@ -122,7 +122,7 @@ class MatchedLabels:
             is_renamed = annotation.status in ANSWERS and self.names[annotation.label] != annotation.label
             named = replace(annotation, label=self.names[annotation.label]) if is_renamed else annotation
             by_image[annotation.image].append(named)
-        found, not_found = self.source.matcher.find_all(by_image, self.source.path.parent, report)
+        found, not_found = self.source.matcher.find_all(by_image, self.source.start_of_paths, report)
         placed, misplaced = place_all(by_image, {image: folder / paths[0] for image, paths in found.items()})
         self.unmatched += not_found + misplaced
         by_path: dict[str, list[Annotation]] = defaultdict(list)

@@ -50,8 +50,7 @@ def import_metadata(
     pipeline.refresh(report)
     given = source_for(project, path, Layout())
     table = _read(given)
-    if given.is_folder:  # the table's paths start from the folder itself
-        given = given.at(path / "table")
+    given = replace(given, has_paths_within=given.is_folder)
     keys = [key_column] if isinstance(key_column, str | int) else key_column or ()
     files = pipeline.images.items.files
     matches = match_rows(table, given, [table.require(str(key)) for key in keys], pipeline.metadata, report)

@@ -117,7 +117,7 @@ def _match_images(table: Table, source: Source, keys: list[ImageColumns], report
     for key in keys:
         images = key.references(table)
         named = dict.fromkeys(image for image in images if image.path.strip())
-        found, unmatched = source.matcher.find_all(named, source.path.parent, report)
+        found, unmatched = source.matcher.find_all(named, source.start_of_paths, report)
         matches.unmatched += unmatched
         for row, image in enumerate(images):
             if image not in named and len(keys) == 1:

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
+import sys
 import zipfile
 
 import numpy as np
@@ -192,6 +194,8 @@ def located_files():
 
 @pytest.mark.parametrize(("format", "links"), [("folders", False), ("fiftyone", True)])
 def test_no_copy_says_where_it_was_taken(format, links, project_on, labels_of, tmp_path):
+    if links and sys.platform == "win32" and "FEWSHOT_WINE" in os.environ:
+        pytest.skip("Wine reports a symbolic link as made, and makes none")
     (folder := tmp_path / "images").mkdir()
     for seed, (name, options) in enumerate(located_files().items()):
         noise(seed).save(folder / name, **options)
@@ -303,7 +307,7 @@ def test_ecotaxa_gets_the_columns_that_it_requires(half_labelled, tmp_path):
     facts = {"lat": "43,5 S", "lon": "7.3° E", "depth_max": "deep", "sample": "-80C", "acq_lens": "4x"}
     facts |= {f"note{number}": "fine" for number in range(22)}
     (tmp_path / "facts.tsv").write_text(
-        "\t".join(["path", *facts]) + "\n" + "\t".join(["00.png", *facts.values()])
+        "\t".join(["path", *facts]) + "\n" + "\t".join(["00.png", *facts.values()]), "utf-8"
     )
     import_metadata(half_labelled, tmp_path / "facts.tsv", key_column="path")
     exported = export(half_labelled, tmp_path / "out.zip", copy_unchecked=True)

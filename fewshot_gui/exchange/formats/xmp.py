@@ -264,7 +264,7 @@ def _keywords_by_path(source: Source) -> dict[str, Keywords]:
 
 
 def _in_sidecar(file: Path) -> Keywords | None:
-    check_size(long_path(file))
+    check_size(file)
     return _parse(long_path(file).read_bytes())
 
 

@@ -17,6 +17,7 @@ from fewshot_gui.errors import FewshotError
 from fewshot_gui.exchange.manifest import MANIFEST, Manifest
 from fewshot_gui.exchange.reading.annotations import ImageReference
 from fewshot_gui.exchange.reading.matching import Matcher
+from fewshot_gui.filesystem import long_path
 from fewshot_gui.images import scan
 from fewshot_gui.items.imported import Layout
 
@@ -42,6 +43,7 @@ class Source:
     classes: Collection[str] = ()
     multi_label: bool = False
     objects: bool = False  # the project labels boxes
+    has_paths_within: bool = False  # it is a folder from which its own relative paths start
 
     def at(self, path: Path) -> "Source":
         """Return another file or folder, with the same options."""
@@ -60,6 +62,11 @@ class Source:
     def folder(self) -> Path:
         """The folder itself, or the one that the file is in."""
         return self.path if self.is_folder else self.path.parent
+
+    @property
+    def start_of_paths(self) -> Path:
+        """The folder from which the relative paths in it start."""
+        return self.path if self.has_paths_within else self.path.parent
 
     def files(self, suffix: str) -> list[Path]:
         """Return the files with this suffix: the file itself, or those below the folder."""
@@ -90,7 +97,8 @@ class Source:
     def saved(self) -> float:
         """When it was last changed, in seconds since 1970. Moving a file changes only its folder."""
         folders = {file.parent for file in self._files} if self.is_folder else ()
-        return max(path.lstat().st_mtime for path in (self.path.resolve(), *self._files, *folders))
+        paths = self.path.resolve(), *self._files, *folders
+        return max(long_path(path).lstat().st_mtime for path in paths)
 
     @cached_property
     def is_json(self) -> bool:
@@ -122,18 +130,19 @@ class Source:
     def _files(self) -> list[Path]:
         if not self.is_folder:
             return [self.path]
-        files = []
-        for parent, folders, names in os.walk(self.path):
+        files, root = [], long_path(self.path)
+        for parent, folders, names in os.walk(root):
+            folder = self.path / Path(parent).relative_to(root)
             folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-            files += [Path(parent, name) for name in names if not name.startswith(".") and name != MANIFEST]
+            files += [folder / name for name in names if not name.startswith(".") and name != MANIFEST]
         return sorted(files)
 
 
 def starts_with_text(file: Path, *words: str) -> bool:
     """Return whether all of these ASCII words come near the start of a file, which is not read further."""
-    if not file.is_file():  # reading a pipe would never end
+    if not long_path(file).is_file():  # reading a pipe would never end
         return False
-    with file.open("rb") as stream:
+    with long_path(file).open("rb") as stream:
         start = stream.read(4096).replace(b"\0", b"")  # UTF-16 has zeros between the letters
     return all(word.encode() in start for word in words)
 
@@ -155,7 +164,7 @@ def open_archive(file: Path) -> Iterator[zipfile.ZipFile]:
 
 def check_size(file: Path | zipfile.Path) -> None:
     """Refuse a file that is past the limit, before it is read."""
-    size = file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
+    size = long_path(file).stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
     if size > MAX_SOURCE_BYTES:
         raise FewshotError(
             f"{file}: {size / 2**30:.1f} GiB, and the limit is {MAX_SOURCE_BYTES >> 30} GiB. Split the file."
@@ -168,7 +177,7 @@ def read_text(file: Path | zipfile.Path) -> str:
     Nothing in a file says which older encoding it has, and a wrong guess would garble its classes.
     """
     check_size(file)
-    data = file.read_bytes()
+    data = (long_path(file) if isinstance(file, Path) else file).read_bytes()
     declared = _XML_ENCODING.match(data)
     try:
         text = data.decode(declared[1].decode() if declared else json.detect_encoding(data))
