@@ -18,6 +18,11 @@ KEPT_ADVICE = "--on-conflict replace overrules your own answers"
 _CLOCK_SLACK = 1  # seconds, by which a file's time may lag
 
 
+def source_wins(policy: Policy, *, is_correction: bool) -> bool:
+    """Return whether a file's or a colleague's answer replaces the one that it contradicts."""
+    return policy == "replace" or (policy == "corrections" and is_correction)
+
+
 class ConflictRule:
     """Settles each conflict of one import by a policy, and counts the outcomes."""
 
@@ -35,7 +40,7 @@ class ConflictRule:
 
     def settle(self, *, is_correction: bool) -> bool:
         """Count a conflict, and return whether the source wins it."""
-        wins = self.policy == "replace" or (self.policy == "corrections" and is_correction)
+        wins = source_wins(self.policy, is_correction=is_correction)
         if wins:
             self.replaced += 1
         else:

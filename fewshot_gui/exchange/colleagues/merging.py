@@ -5,7 +5,7 @@ from functools import partial
 
 from fewshot_gui.exchange.colleagues.boxes import BoxMerger
 from fewshot_gui.exchange.colleagues.pairing import ImagePair
-from fewshot_gui.exchange.conflicts import Policy
+from fewshot_gui.exchange.conflicts import Policy, source_wins
 from fewshot_gui.exchange.history import History, counterpart, is_same
 from fewshot_gui.images import LeftOut
 from fewshot_gui.items import AUDIT, Answer, Class, Item
@@ -135,7 +135,7 @@ class Merger:
     def _takes(self, disagreement: Disagreement) -> bool:
         if isinstance(self._policy, Set):
             return disagreement in self._policy
-        return self._policy == "replace" or (self._policy == "corrections" and disagreement.is_correction)
+        return source_wins(self._policy, is_correction=disagreement.is_correction)
 
     def _incoming(self, pair: ImagePair, item: Item, theirs: Answer) -> IncomingAnswer:
         """Return their answer. Where only one of us has changed a shared count, that change stands."""
